@@ -1,0 +1,1 @@
+"""Livegate's services and its command line."""

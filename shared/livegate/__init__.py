@@ -1,0 +1,1 @@
+"""Face liveness for access control."""

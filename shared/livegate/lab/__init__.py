@@ -1,0 +1,1 @@
+"""Manifests, training, protocols, error rates, simulation and reports."""

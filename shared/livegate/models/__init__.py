@@ -1,0 +1,1 @@
+"""Recipes, classifiers, client models, fusion and the model file."""

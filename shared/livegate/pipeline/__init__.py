@@ -1,0 +1,1 @@
+"""Records and the three stages, with no broker inside."""

@@ -1,0 +1,1 @@
+"""Models, enrolments and site settings, and the caches in front of them."""

@@ -1,0 +1,1 @@
+"""The worker loop and the transports that it runs over."""

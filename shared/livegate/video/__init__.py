@@ -1,0 +1,1 @@
+"""The one decode path, face tracking and picture quality."""
