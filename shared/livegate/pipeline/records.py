@@ -1,0 +1,28 @@
+"""What travels between stages, whatever carries it."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Topic(StrEnum):
+    CLAIMS = "claims"
+    FRAMES = "frames"
+    SPECTRA = "spectra"
+    ENCODINGS = "encodings"
+    DECISIONS = "decisions"
+    DEAD_LETTERS = "dead-letters"
+    CAMERAS = "cameras"
+
+
+@dataclass(slots=True)
+class Record:
+    """Text that was not UTF-8 on the wire arrives with surrogate escapes, which ids refuse."""
+
+    topic: Topic
+    key: str
+    value: bytes
+    headers: dict[str, str] = field(default_factory=dict)
+    # The transport sets the rest. Times are seconds since the epoch, by the broker's clock.
+    time: float = 0.0
+    partition: int = 0
+    offset: int = 0

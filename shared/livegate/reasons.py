@@ -1,0 +1,53 @@
+"""Why an attempt is `undecided`, and what a door panel can say about it."""
+
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    NO_FACE = "no_face"
+    FACE_TOO_SMALL = "face_too_small"
+    TOO_DARK = "too_dark"
+    TOO_BRIGHT = "too_bright"
+    BLURRED = "blurred"
+    MONOCHROME = "monochrome"
+    FROZEN_FEED = "frozen_feed"
+    LOOPED_FEED = "looped_feed"
+    TOO_FEW_FRAMES = "too_few_frames"
+    FACE_CHANGED = "face_changed"
+    SEVERAL_FACES = "several_faces"
+    FRAMES_LOST = "frames_lost"
+    BAD_RECORD = "bad_record"
+    INCONSISTENT = "inconsistent"
+    INCOMPLETE = "incomplete"
+    STALE = "stale"
+    OVERLOADED = "overloaded"
+    MODEL_UNAVAILABLE = "model_unavailable"
+    STORE_UNAVAILABLE = "store_unavailable"
+    CLIENT_MODEL_DAMAGED = "client_model_damaged"
+    CAMERA_OFFLINE = "camera_offline"
+    TIMEOUT = "timeout"
+    INTERNAL_ERROR = "internal_error"
+
+    @property
+    def hint(self) -> str:
+        return _HINTS.get(self, "Please try again.")
+
+
+_ASK_FOR_HELP = "The face check is not working. Please ask for help."
+_HINTS = {
+    Reason.NO_FACE: "Look at the camera.",
+    Reason.FACE_TOO_SMALL: "Come closer to the camera.",
+    Reason.TOO_DARK: "Step into the light.",
+    Reason.TOO_BRIGHT: "Step out of the glare.",
+    Reason.BLURRED: "Hold still and look at the camera.",
+    Reason.MONOCHROME: "The camera is in night mode. Turn on the light.",
+    Reason.TOO_FEW_FRAMES: "Keep looking at the camera for a second.",
+    Reason.FACE_CHANGED: "Hold still and keep your face uncovered.",
+    Reason.SEVERAL_FACES: "One person at a time, and put away phones and pictures.",
+    Reason.FROZEN_FEED: _ASK_FOR_HELP,
+    Reason.LOOPED_FEED: _ASK_FOR_HELP,
+    Reason.CAMERA_OFFLINE: _ASK_FOR_HELP,
+    Reason.MODEL_UNAVAILABLE: _ASK_FOR_HELP,
+    Reason.STORE_UNAVAILABLE: _ASK_FOR_HELP,
+    Reason.CLIENT_MODEL_DAMAGED: _ASK_FOR_HELP,
+}

@@ -1,0 +1,64 @@
+"""Checked input: the base of settings and recipes, and errors that name the key but never echo its value."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+
+from livegate import limits
+from livegate.errors import LivegateError, SettingsError
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+
+def _valid_id(text: str) -> str:
+    if not 0 < len(text) <= limits.ID_LENGTH:
+        raise ValueError(f"must have 1 to {limits.ID_LENGTH} characters")
+    if any(character < " " or "\ud800" <= character <= "\udfff" for character in text):
+        raise ValueError("must be UTF-8 text without control characters")
+    return text
+
+
+Id = Annotated[str, AfterValidator(_valid_id)]
+"""The name of a camera, attempt or client."""
+
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+def checked_id(text: str, what: str, error: type[LivegateError] = LivegateError) -> str:
+    try:
+        return _valid_id(text)
+    except ValueError as problem:
+        raise error(f"{what} {problem}") from None
+
+
+def explain(error: ValidationError) -> str:
+    problems = []
+    for problem in error.errors(include_input=False):
+        message = "unknown key" if problem["type"] == "extra_forbidden" else problem["msg"]
+        key = ".".join(map(str, problem["loc"]))
+        problems.append(f"{key}: " * bool(key) + message.removeprefix("Value error, "))
+    return "; ".join(problems)
+
+
+def validated(kind: type[Checked], values: Any, source: str, error: type[LivegateError] = SettingsError) -> Checked:
+    try:
+        return kind.model_validate(values)
+    except ValidationError as problem:
+        raise error(f"{source}: {explain(problem)}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > limits.TEXT_FILE_BYTES:
+            raise SettingsError(f"{path} is larger than {limits.TEXT_FILE_BYTES >> 20} MB")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as problem:
+        raise SettingsError(f"cannot read {path}: {problem.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as problem:
+        raise SettingsError(f"{path} is not valid TOML: {problem}") from None
