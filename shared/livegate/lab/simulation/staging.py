@@ -1,0 +1,92 @@
+"""Hold a print or screen up to the camera: perspective, curl, fingers, a trembling hand and the room behind."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from livegate.lab.simulation.media import Medium, Screen
+from livegate.lab.simulation.pictures import (
+    Picture,
+    Shot,
+    Tone,
+    blurred,
+    colour_cast,
+    grid,
+    in_colour,
+    log_uniform,
+    to_bytes,
+)
+
+
+def hold_up(shot: Shot, medium: Medium, rng: np.random.Generator) -> Shot:
+    """The face stays where it was and keeps its size, so that neither tells the classes apart."""
+    map_x, map_y = _projection(shot, medium, rng)
+    room = _room(shot, rng, dimmed=isinstance(medium, Screen))
+    hand, hand_cover = _fingers(shot, medium, rng)
+    cover = blurred(np.maximum(medium.outline / np.float32(255), hand_cover), medium.softness)
+    beyond = cv2.BORDER_REFLECT if medium.fills_view else cv2.BORDER_CONSTANT
+    tremor = rng.normal(0, shot.face_side * log_uniform(rng, 0.001, 0.01), (len(shot.frames), 2))
+    frames = []
+    for index, (dx, dy) in enumerate((tremor.cumsum(axis=0) - tremor[0]).tolist()):
+        surface = medium.show(shot.frames[index if medium.plays_video else 0], index)
+        surface = cv2.blendLinear(hand, surface, hand_cover, 1 - hand_cover)
+        where = map_x + dx, map_y + dy
+        seen = cv2.remap(surface, *where, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
+        share = cv2.remap(cover, *where, cv2.INTER_LINEAR, borderMode=beyond)
+        frames.append(cv2.blendLinear(seen, room, share, 1 - share))
+    return Shot(frames, shot.face)
+
+
+def _projection(shot: Shot, medium: Medium, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
+    """For each pixel of the view, the point of the medium that it sees."""
+    (centre_x, centre_y), side = shot.face_centre.tolist(), shot.face_side
+    x, y = grid(shot.size)
+    x, y = (x - centre_x) / side, (y - centre_y) / side
+    roll = rng.normal(0, 0.03 if medium.fills_view else 0.09)
+    cos, sin = float(np.cos(roll)), float(np.sin(roll))
+    yaw, pitch = rng.normal(0, 0.07, 2).tolist()
+    depth = np.maximum(1 + yaw * x + pitch * y, 0.3)
+    squeeze = float(np.exp(rng.normal(0, 0.05)))
+    u, v = (cos * x + sin * y) * squeeze / depth, (cos * y - sin * x) / squeeze / depth
+    if rng.random() < 0.5:
+        v += medium.curl * np.minimum(u * u, 4) * (0.5 + 0.5 * v)
+    else:
+        u += medium.curl * np.minimum(v * v, 4) * (0.3 + 0.5 * u)
+    return u * side + centre_x, v * side + centre_y
+
+
+def _room(shot: Shot, rng: np.random.Generator, dimmed: bool) -> Picture:
+    """The same place, moved and lit otherwise so that it does not continue the picture, and with no second face."""
+    room = shot.frames[0].copy()
+    left, top, width, height = (max(0, int(value)) for value in shot.face)
+    if (face := room[top : top + height, left : left + width]).size:
+        face[:] = cv2.resize(cv2.resize(face, (2, 2), interpolation=cv2.INTER_AREA), face.shape[1::-1])
+    zoom = rng.uniform(0.9, 1.5)
+    scale = np.array([zoom * rng.choice([-1, 1]), zoom])
+    shift = shot.face_centre * (1 - scale) + shot.face_side * rng.normal(0, [1.2, 0.4])
+    room = cv2.warpAffine(room, np.c_[np.diag(scale), shift], shot.size, borderMode=cv2.BORDER_REFLECT)
+    exposure = rng.uniform(0.35, 1.1) if dimmed else rng.uniform(0.7, 1.2)
+    tone = Tone.of(saturation=1, gamma=log_uniform(rng, 0.8, 1.3), white=exposure * colour_cast(rng, 0, 0.05))
+    return tone(room)
+
+
+def _fingers(shot: Shot, medium: Medium, rng: np.random.Generator) -> tuple[Picture, NDArray[Any]]:
+    """Fingertips over the medium's edges in the colour of the face, and how much of each pixel they cover."""
+    cover = np.zeros(shot.size[::-1], np.uint8)
+    if medium.fills_view or rng.random() < 0.4:
+        return np.zeros_like(shot.frames[0]), cover.astype(np.float32)
+    left, top, width, height = cv2.boundingRect(medium.outline)
+    thickness = shot.face_side * rng.uniform(0.18, 0.42)
+    for edge, outwards in [(left, -1), (left + width, 1)]:
+        first, slope = top + height * rng.uniform(0.2, 0.9), rng.uniform(-0.1, 0.9)
+        for finger in range(rng.choice([0, 1, 1, 3, 4])):
+            tip = np.array([edge + outwards * thickness * rng.uniform(-0.4, 0.4), first + finger * thickness * 1.15])
+            root = tip + thickness * rng.uniform(2, 4) * np.array([outwards, slope])
+            cv2.line(cover, tip.astype(int).tolist(), root.astype(int).tolist(), 255, max(1, int(thickness)))
+    patch = max(1, int(shot.face_side / 3))
+    skin = cv2.getRectSubPix(shot.frames[0], (patch, patch), shot.face_centre.tolist()).mean(axis=(0, 1))
+    roundness = np.sqrt(np.minimum(cv2.distanceTransform(cover, cv2.DIST_L2, 3) / (thickness / 2), 1))
+    hand = in_colour(0.5 + 0.5 * roundness, skin * rng.uniform(0.5, 1.25))
+    return to_bytes(hand), blurred(cover / np.float32(255), 0.05 * thickness)

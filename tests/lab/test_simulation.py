@@ -1,0 +1,61 @@
+import cv2
+import numpy as np
+import pytest
+
+from livegate.lab import simulation
+from livegate.lab.simulation import simulate
+
+KINDS = ["unchanged", "print", "screen"]
+
+
+def scene(width=160, height=120, face=(60, 35, 40, 50), frames=2):
+    """A dark room with a bright block where the face is."""
+    picture = np.full((height, width, 3), 40, np.uint8)
+    left, top, across, down = face
+    cv2.rectangle(picture, (left, top), (left + across, top + down), (230, 190, 170), cv2.FILLED)
+    return [picture.copy() for _ in range(frames)], face
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_seed_fixes_the_result_and_the_footage_is_left_alone(kind):
+    frames, face = scene()
+    first, again, other = (simulate(frames, face, kind, np.random.default_rng(seed)) for seed in (1, 1, 2))
+    assert np.array_equal(first.frames, again.frames)
+    assert not np.array_equal(first.frames, other.frames)
+    assert np.array_equal(frames, scene()[0])
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", KINDS)
+def test_any_frame_size_and_face_position_gives_a_whole_clip(kind):
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        width, height = rng.integers(48, 200, 2).tolist()
+        side, count = int(rng.integers(24, 1.2 * min(width, height))), int(rng.integers(1, 4))
+        face = int(rng.integers(-side // 2, width - side // 2)), int(rng.integers(-side // 2, height - side // 2))
+        shot = simulate(*scene(width, height, (*face, side, side), count), kind, rng)
+        assert len(shot.frames) == count
+        assert {(frame.dtype.name, frame.shape) for frame in shot.frames} == {("uint8", (*shot.size[::-1], 3))}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_box_follows_the_face(kind):
+    for seed in range(15):
+        shot = simulate(*scene(320, 240, (40, 70, 90, 100), 1), kind, np.random.default_rng(seed))
+        (x, y), reach = shot.face_centre.astype(int), int(shot.face_side / 4)
+        assert shot.frames[0][y - reach : y + reach, x - reach : x + reach].max(axis=2).min() > 80
+
+
+def test_every_kind_reaches_the_camera_with_the_same_geometry(monkeypatch):
+    filmed = []
+    monkeypatch.setattr(simulation, "film", lambda shot, rng: filmed.append((shot.size, shot.face)))
+    for kind in KINDS:
+        simulate(*scene(), kind, np.random.default_rng(0))
+    assert filmed == [((160, 120), (60, 35, 40, 50))] * 3
+
+
+def test_a_print_shows_one_moment():
+    frames, face = scene()
+    other_ending = [frames[0], 255 - frames[1]]
+    first, second = (simulate(clip, face, "print", np.random.default_rng(3)) for clip in (frames, other_ending))
+    assert np.array_equal(first.frames, second.frames)
