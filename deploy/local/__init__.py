@@ -1,0 +1,1 @@
+"""Real servers and services as local processes, on loopback."""

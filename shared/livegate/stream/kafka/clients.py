@@ -1,0 +1,80 @@
+"""Opens kafka-python's clients with Livegate's settings, and turns their errors into ours."""
+
+import logging
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kafka import errors
+from kafka.net.compat import KafkaNetClient
+
+from livegate.errors import SettingsError, TransportError
+from livegate.settings.servers import KafkaSettings
+
+REQUEST_SECONDS = 10
+
+# Below this level the library logs payloads, which are faces.
+logging.getLogger("kafka").setLevel(logging.WARNING)
+
+
+@contextmanager
+def failing_as(action: str) -> Iterator[None]:
+    try:
+        yield
+    except errors.KafkaError as problem:
+        raise TransportError(f"cannot {action}: {explained(problem)}") from problem
+
+
+def explained(problem: BaseException) -> str:
+    if isinstance(problem, errors.AuthorizationError):
+        return f"{problem}; `livegate topics --print` lists the ACLs that each service needs"
+    return str(problem)
+
+
+def connect(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
+    """A KafkaProducer, KafkaConsumer or KafkaAdminClient that has reached the broker."""
+    networks = []
+
+    def network(**config: Any) -> Any:
+        networks.append(KafkaNetClient(**config))
+        return networks[-1]
+
+    try:
+        return kind(**_connection(settings), kafka_client=network, **options)
+    except errors.KafkaError as problem:
+        for opened in networks:  # a constructor that fails leaves its thread running
+            opened.close()
+        if isinstance(problem, errors.SaslAuthenticationFailedError):
+            raise TransportError("Kafka refused kafka.username and kafka.password") from problem
+        keys = "kafka.servers, kafka.security" + ", kafka.ca_file" * settings.security.endswith("SSL")
+        raise TransportError(
+            f"cannot reach Kafka at {settings.servers} ({type(problem).__name__}); check that it runs, and {keys}"
+        ) from problem
+
+
+def _connection(settings: KafkaSettings) -> dict[str, Any]:
+    return {
+        "bootstrap_servers": [server.strip() for server in settings.servers.split(",") if server.strip()],
+        "client_id": "livegate",
+        "bootstrap_timeout_ms": REQUEST_SECONDS * 1000,
+        "request_timeout_ms": REQUEST_SECONDS * 1000,
+        "reconnect_backoff_max_ms": 1000,
+        "security_protocol": settings.security,
+        "ssl_context": _tls(settings) if settings.security.endswith("SSL") else None,
+        "sasl_mechanism": settings.sasl_mechanism if settings.username else None,
+        "sasl_plain_username": settings.username,
+        "sasl_plain_password": settings.password and settings.password.get_secret_value(),
+    }
+
+
+def _tls(settings: KafkaSettings) -> ssl.SSLContext:
+    key = "ca_file"
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.cert_file:
+            key = "cert_file or key_file"
+            context.load_cert_chain(settings.cert_file, settings.key_file)
+    except OSError as problem:
+        raise SettingsError(f"kafka.{key} cannot be read as PEM: {problem.strerror}") from None
+    return context

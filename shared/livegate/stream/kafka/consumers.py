@@ -1,0 +1,165 @@
+"""Reads records: alone from a point in time, or as a member of a group."""
+
+import sys
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
+from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
+from kafka.errors import KafkaError
+
+from livegate.pipeline.records import Record, Topic
+from livegate.settings import Timing
+from livegate.settings.servers import KafkaSettings
+from livegate.stream.kafka.clients import connect, failing_as
+from livegate.stream.kafka.layout import group_name, topic_name
+from livegate.stream.kafka.repairs import MendedConsumer
+from livegate.stream.transport import Batch
+
+_HEARTBEAT_MS = 500
+_STUCK_AFTER_MS = 60_000
+
+
+def _text(data: bytes | None) -> str:
+    return data.decode(errors="surrogateescape") if data else ""
+
+
+class _Fetching:
+    def __init__(self, settings: KafkaSettings, topic: Topic, **options: Any) -> None:
+        self._topic, self._name = topic, topic_name(settings, topic)
+        self._client = connect(
+            MendedConsumer,
+            settings,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            # Small shares keep partitions abreast. The broker still sends a larger record, one to a response.
+            max_partition_fetch_bytes=2**20,
+            fetch_max_bytes=4 * 2**20,
+            # A response is handed out whole: what was held back would be missing from the lag.
+            max_poll_records=sys.maxsize,
+            allow_auto_create_topics=False,
+            metrics_enabled=False,
+            **options,
+        )
+
+    def _fetch(self, timeout: float) -> list[Record]:
+        with failing_as(f"read {self._name}"):
+            fetched = self._client.poll(max(0.0, timeout) * 1000)
+        return [
+            Record(
+                self._topic,
+                _text(message.key),
+                message.value or b"",
+                {name: _text(value) for name, value in message.headers},
+                message.timestamp / 1000,
+                message.partition,
+                message.offset,
+            )
+            for messages in fetched.values()
+            for message in messages
+        ]
+
+    def _places(self, partitions: Iterable[int]) -> list[Any]:
+        return [TopicPartition(self._name, partition) for partition in partitions]
+
+    def _seek(self, partitions: Iterable[int], since: float | None) -> dict[int, range]:
+        """Move to time `since`, or to the end. Returns the offsets from there to the end, for each partition."""
+        places = self._places(partitions)
+        spans = {}
+        with failing_as(f"seek in {self._name}"):
+            # The ends come first, so that a record which arrives between the two questions is not passed over.
+            ends = self._client.end_offsets(places)
+            times = {} if since is None else dict.fromkeys(places, max(0, int(since * 1000)))
+            found = self._client.offsets_for_times(times)
+        for place in places:
+            start = found[place].offset if found.get(place) else ends[place]
+            self._client.seek(place, start)
+            spans[place.partition] = range(start, ends[place])
+        return spans
+
+    @contextmanager
+    def _closing_on_error(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        with suppress(KafkaError):
+            self._client.close(autocommit=False, timeout_ms=2000)
+
+
+class KafkaReader(_Fetching):
+    def __init__(self, settings: KafkaSettings, topic: Topic, partitions: Iterable[int], since: float | None) -> None:
+        super().__init__(settings, topic)
+        with self._closing_on_error():
+            self._client.assign(self._places(partitions))
+            spans = self._seek(partitions, since)
+        self.ends = {partition: span.stop for partition, span in spans.items() if span}
+        """Where each partition that had something to read ended, at the start."""
+
+    def poll(self, timeout: float) -> list[Record]:
+        return self._fetch(timeout)
+
+
+class _Changes(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Called on the client's I/O thread, where any work would hold up heartbeats. Lost partitions count as revoked."""
+
+    def __init__(self) -> None:
+        self.queue: deque[tuple[bool, set[int]]] = deque()
+
+    def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
+        self.queue.append((False, {place.partition for place in revoked}))
+
+    def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
+        self.queue.append((True, {place.partition for place in assigned}))
+
+
+class KafkaConsumer(_Fetching):
+    def __init__(self, settings: KafkaSettings, topic: Topic, group: str, timing: Timing) -> None:
+        session_ms = round(timing.session * 1000)
+        super().__init__(
+            settings,
+            topic,
+            group_id=group_name(settings, group),
+            partition_assignment_strategy=[CooperativeStickyAssignor],
+            session_timeout_ms=session_ms,
+            heartbeat_interval_ms=_HEARTBEAT_MS,
+            max_poll_interval_ms=max(session_ms, _STUCK_AFTER_MS),
+        )
+        self._changes = _Changes()
+        self._owned: set[int] = set()
+        self._client.subscribe([self._name], listener=self._changes)
+        with self._closing_on_error(), failing_as(f"read {self._name}"):
+            self._client.end_offsets(self._places([0]))  # a leader that has not seen the topic yet assigns nothing
+
+    def poll(self, timeout: float) -> Batch:
+        records = self._fetch(timeout)
+        batch = Batch()
+        while self._changes.queue:
+            gained, partitions = self._changes.queue.popleft()
+            if gained:
+                batch.assigned |= partitions
+            else:
+                batch.released |= partitions & self._owned
+                batch.assigned -= partitions
+        self._owned = (self._owned - batch.released) | batch.assigned
+        batch.records = [record for record in records if record.partition in self._owned]
+        return batch
+
+    def lag(self) -> dict[int, int]:
+        return {partition: lag for partition, lag in self._client.lag().items() if partition in self._owned}
+
+    def commit(self, offsets: dict[int, int]) -> None:
+        owned = self._places(self._owned & offsets.keys())
+        if owned and self._client.can_commit():
+            with failing_as(f"commit offsets of {self._name}"):
+                self._client.commit_async(
+                    {place: OffsetAndMetadata(offsets[place.partition], "", -1) for place in owned}
+                )
+
+    def skip_to(self, partition: int, time: float) -> int:
+        return self._seek([partition], time)[partition].start

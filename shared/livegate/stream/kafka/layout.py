@@ -1,0 +1,97 @@
+"""What Livegate needs of a cluster: names, topic configuration, and the rights of each service."""
+
+from typing import Literal, NamedTuple
+
+from livegate import limits
+from livegate.pipeline.records import Topic
+from livegate.settings import Timing
+from livegate.settings.servers import KafkaSettings
+
+MESSAGE_BYTES = limits.RECORD_BYTES + 2**16  # room for the key and headers
+SHARED_WITH_SHADOWS = (Topic.CLAIMS, Topic.FRAMES, Topic.CAMERAS)
+WITH_FACES = (Topic.FRAMES, Topic.SPECTRA, Topic.ENCODINGS, Topic.DEAD_LETTERS)
+_MINUTE_MS = 60_000
+_HOUR_MS = 60 * _MINUTE_MS
+_FACES_LEEWAY_MS = 15 * _MINUTE_MS
+
+
+def topic_name(settings: KafkaSettings, topic: Topic) -> str:
+    return f"{settings.prefix}.{topic}" if topic in SHARED_WITH_SHADOWS else group_name(settings, topic)
+
+
+def group_name(settings: KafkaSettings, group: str) -> str:
+    return f"{settings.prefix}.shadow-{settings.shadow}.{group}" if settings.shadow else f"{settings.prefix}.{group}"
+
+
+def topic_config(topic: Topic, timing: Timing) -> dict[str, str]:
+    # Kafka deletes whole segments, so a record lives for up to segment.ms + retention.ms.
+    if topic is Topic.DECISIONS:
+        retention, segment = 24 * _HOUR_MS, _HOUR_MS
+    else:
+        retention, segment = round(timing.backlog * 1000) + _MINUTE_MS, _MINUTE_MS
+    return {
+        "cleanup.policy": "delete",
+        "compression.type": "uncompressed",  # whatever a producer chose, workers need no codec and unpack no bomb
+        "file.delete.delay.ms": "1000",
+        "max.message.bytes": str(MESSAGE_BYTES),
+        "message.timestamp.type": "LogAppendTime",
+        "retention.ms": str(retention),
+        "segment.ms": str(segment),
+    }
+
+
+def config_faults(topic: Topic, actual: dict[str, str], timing: Timing) -> list[str]:
+    """The differences from `topic_config` that would lose records, misjudge their age or keep faces too long."""
+    wanted = topic_config(topic, timing)
+    wrong = [key for key in ("cleanup.policy", "message.timestamp.type") if actual[key] != wanted[key]]
+    if topic is Topic.FRAMES and actual["compression.type"] != wanted["compression.type"]:
+        wrong.append("compression.type")
+    if topic in WITH_FACES:
+        if int(actual["max.message.bytes"]) < MESSAGE_BYTES:
+            wrong.append("max.message.bytes")
+        lifetimes = ("retention.ms", "segment.ms")
+        wrong += [key for key in lifetimes if not 0 <= int(actual[key]) <= int(wanted[key]) + _FACES_LEEWAY_MS]
+    return [f"{key} is {actual[key]} and should be {wanted[key]}" for key in wrong]
+
+
+class Access(NamedTuple):
+    reads: tuple[Topic, ...]
+    writes: tuple[Topic, ...]
+    in_group: bool = False
+
+
+SERVICES = {
+    "gateway": Access((Topic.CLAIMS,), (Topic.FRAMES, Topic.CAMERAS)),
+    "spectrum": Access((Topic.FRAMES,), (Topic.SPECTRA, Topic.DEAD_LETTERS), in_group=True),
+    "encoder": Access((Topic.SPECTRA,), (Topic.ENCODINGS, Topic.DEAD_LETTERS), in_group=True),
+    "scorer": Access((Topic.ENCODINGS, Topic.DECISIONS), (Topic.DECISIONS, Topic.DEAD_LETTERS), in_group=True),
+    "bridge": Access((Topic.DECISIONS, Topic.CAMERAS, Topic.FRAMES), (Topic.CLAIMS,), in_group=True),
+}
+
+
+class Acl(NamedTuple):
+    user: str
+    operation: Literal["Read", "Write", "DescribeConfigs", "Describe"]
+    kind: Literal["topic", "group"]
+    name: str
+    prefixed: bool = False
+
+
+def user_name(settings: KafkaSettings, service: str) -> str:
+    return group_name(settings, service).replace(".", "-")
+
+
+def acls(settings: KafkaSettings) -> list[Acl]:
+    """The least that each service needs. A shadow has only workers, and cannot write the real decisions."""
+    needed = []
+    for service, access in SERVICES.items():
+        if settings.shadow and service in ("gateway", "bridge"):
+            continue
+        user = user_name(settings, service)
+        needed.append(Acl(user, "Describe", "topic", f"{settings.prefix}.", prefixed=True))
+        needed.append(Acl(user, "DescribeConfigs", "topic", f"{settings.prefix}.", prefixed=True))
+        needed += [Acl(user, "Read", "topic", topic_name(settings, topic)) for topic in access.reads]
+        needed += [Acl(user, "Write", "topic", topic_name(settings, topic)) for topic in access.writes]
+        if access.in_group:
+            needed.append(Acl(user, "Read", "group", group_name(settings, service), prefixed=True))
+    return needed

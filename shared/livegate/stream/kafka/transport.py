@@ -1,0 +1,53 @@
+"""The transport interface over a Kafka cluster."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cached_property
+
+from livegate.errors import TransportError
+from livegate.pipeline.records import Record, Topic
+from livegate.settings import Timing
+from livegate.settings.servers import KafkaSettings
+from livegate.stream.kafka.admin import prepare_topics
+from livegate.stream.kafka.clients import REQUEST_SECONDS
+from livegate.stream.kafka.consumers import KafkaConsumer, KafkaReader
+from livegate.stream.kafka.producer import KafkaProducer, partition_for
+
+
+class KafkaTransport:
+    """Connects on first use, when it creates and checks the topics. Unfit topics raise SettingsError."""
+
+    def __init__(self, settings: KafkaSettings, timing: Timing) -> None:
+        self._settings, self._timing = settings, timing
+
+    @cached_property
+    def partitions(self) -> int:
+        return prepare_topics(self._settings, self._timing)
+
+    def producer(self) -> KafkaProducer:
+        return KafkaProducer(self._settings, self.partitions)
+
+    def reader(self, topic: Topic, since: float | None = None) -> KafkaReader:
+        return KafkaReader(self._settings, topic, range(self.partitions), since)
+
+    def consumer(self, topic: Topic, group: str) -> KafkaConsumer:
+        _ = self.partitions
+        return KafkaConsumer(self._settings, topic, group, self._timing)
+
+    def recent(self, topic: Topic, since: float, partitions: set[int]) -> Iterator[Record]:
+        _ = self.partitions
+        if not partitions:
+            return
+        with closing(KafkaReader(self._settings, topic, partitions, since)) as reader:
+            unread = dict(reader.ends)
+            while unread:
+                if not (records := reader.poll(REQUEST_SECONDS)):
+                    raise TransportError(f"cannot read the recent {topic}: Kafka does not answer")
+                for record in records:
+                    if record.partition in unread:
+                        if record.offset + 1 >= unread[record.partition]:
+                            del unread[record.partition]
+                        yield record
+
+    def partition_of(self, topic: Topic, key: str) -> int:
+        return partition_for(key, self.partitions)

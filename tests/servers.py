@@ -1,0 +1,68 @@
+"""Real Kafka and Redis for tests: containers where a Docker engine answers, local processes where none does."""
+
+import uuid
+from functools import cache
+
+import pytest
+
+from deploy.local.certificates import make_certificates
+from deploy.local.servers import SINGLE_BROKER, KafkaServer, RedisServer
+from livegate.settings.servers import KafkaSettings, RedisSettings
+
+
+@cache
+def docker_answers():
+    import docker
+
+    try:
+        return docker.from_env(timeout=5).ping()
+    except (docker.errors.DockerException, OSError):
+        return False
+
+
+@pytest.fixture(scope="session")
+def kafka_server(tmp_path_factory):
+    """The bootstrap address of a broker that all tests share. To stop one, start a KafkaServer of your own."""
+    if docker_answers():
+        from testcontainers.community.kafka import KafkaContainer
+
+        container = KafkaContainer("confluentinc/cp-kafka:7.9.2").with_kraft()
+        for key, value in SINGLE_BROKER.items():
+            container.with_env(f"KAFKA_{key.upper().replace('.', '_')}", value)
+        with container:
+            yield container.get_bootstrap_server()
+    else:
+        server = KafkaServer(tmp_path_factory.mktemp("kafka"))
+        with server:
+            yield server.servers
+            server.kill()  # a clean stop would write out every test's partitions
+
+
+@pytest.fixture(scope="session")
+def redis_server(tmp_path_factory):
+    """The URL of a Redis that all tests share."""
+    if docker_answers():
+        from testcontainers.community.redis import RedisContainer
+
+        with RedisContainer("redis:7.4.2") as container:
+            yield f"redis://{container.get_container_host_ip()}:{container.get_exposed_port(6379)}"
+    else:
+        with RedisServer(tmp_path_factory.mktemp("redis")) as server:
+            yield server.url
+
+
+@pytest.fixture
+def kafka_settings(kafka_server):
+    """Topics and groups that no other test sees."""
+    return KafkaSettings(servers=kafka_server, prefix=f"test-{uuid.uuid4().hex[:12]}", partitions=4)
+
+
+@pytest.fixture
+def redis_settings(redis_server):
+    return RedisSettings(url=redis_server)
+
+
+@pytest.fixture(scope="session")
+def certificates(tmp_path_factory):
+    """`ca_file`, and a `cert_file` and `key_file` for localhost and 127.0.0.1."""
+    return make_certificates(tmp_path_factory.mktemp("certificates"))
