@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from kafka import errors
-from kafka.net.compat import KafkaNetClient
 
 from livegate.errors import SettingsError, TransportError
 from livegate.settings.servers import KafkaSettings
+from livegate.stream.kafka.repairs import WatchedNetwork
 
 REQUEST_SECONDS = 10
 
@@ -37,19 +37,21 @@ def connect(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
     networks = []
 
     def network(**config: Any) -> Any:
-        networks.append(KafkaNetClient(**config))
+        networks.append(WatchedNetwork(**config))
         return networks[-1]
 
     try:
         return kind(**_connection(settings), kafka_client=network, **options)
     except errors.KafkaError as problem:
-        for opened in networks:  # a constructor that fails leaves its thread running
-            opened.close()
+        cause: BaseException = problem
+        for opened in networks:
+            cause = opened.last_failure or cause
+            opened.close()  # a constructor that fails leaves its thread running
         if isinstance(problem, errors.SaslAuthenticationFailedError):
             raise TransportError("Kafka refused kafka.username and kafka.password") from problem
         keys = "kafka.servers, kafka.security" + ", kafka.ca_file" * settings.security.endswith("SSL")
         raise TransportError(
-            f"cannot reach Kafka at {settings.servers} ({type(problem).__name__}); check that it runs, and {keys}"
+            f"cannot reach Kafka at {settings.servers} ({cause}); check that it runs, and {keys}"
         ) from problem
 
 

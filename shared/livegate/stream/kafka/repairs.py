@@ -1,4 +1,4 @@
-"""Mends for kafka-python 3.0's consumer. All use of its private parts is here, and is why its version is capped."""
+"""Mends for kafka-python 3.0. All use of its private parts is here, and is why its version is capped."""
 
 import time
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 from kafka import KafkaConsumer
 from kafka.consumer.fetcher import Fetcher
 from kafka.coordinator.consumer import ConsumerCoordinator
-from kafka.errors import NoError, RebalanceInProgressError
+from kafka.errors import NoError, RebalanceInProgressError, SaslAuthenticationFailedError
+from kafka.net.compat import KafkaNetClient
 from kafka.record.default_records import DefaultRecordBatch
 
 _GLANCE_SECONDS = 0.02
@@ -32,6 +33,24 @@ def _read_any_record(batch: Any) -> Any:
 
 
 DefaultRecordBatch._read_msg = _read_any_record
+
+
+class WatchedNetwork(KafkaNetClient):  # type: ignore[misc]
+    """Knows why its last connection failed. The library reports a wrong password or certificate as a timeout."""
+
+    def __init__(self, **config: Any) -> None:
+        super().__init__(**config)
+        self.last_failure: BaseException | None = None
+        self._open, self._manager.get_connection = self._manager.get_connection, self._open_watched
+
+    def _open_watched(self, *args: Any, **kwargs: Any) -> Any:
+        if self._manager.bootstrapped:
+            return self._open(*args, **kwargs)
+        if isinstance(self.last_failure, SaslAuthenticationFailedError):
+            raise self.last_failure
+        connection = self._open(*args, **kwargs)
+        connection.close_future.add_errback(lambda problem: setattr(self, "last_failure", problem))
+        return connection
 
 
 async def _again(future: Any) -> Any:
