@@ -1,0 +1,95 @@
+"""Finding faces: YuNet, or OpenCV's Haar cascade where YuNet's weights cannot be had."""
+
+import logging
+import math
+import threading
+from abc import ABC, abstractmethod
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from livegate import weights
+from livegate.video.box import Box
+from livegate.video.picture import Picture
+
+SEARCH_SIDE = 320
+_FRONTAL_EYE_GAP = 0.28  # of the face's size; about 0.4 head-on, so this is a turn of some 45 degrees
+log = logging.getLogger(__name__)
+
+
+class Face(NamedTuple):
+    box: Box
+    frontal: bool
+
+
+class Detector(ABC):
+    name: str
+    dependable: bool
+    """Whether finding nothing means that no face is there."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Lock()  # OpenCV's detectors keep state during a call
+
+    def find(self, picture: Picture, side: int = SEARCH_SIDE) -> list[Face]:
+        """The faces, largest first, in a copy of the picture whose longer side is at most `side`."""
+        width, height = picture.size
+        scale = min(1.0, side / max(width, height))
+        size = max(1, round(width * scale)), max(1, round(height * scale))
+        with self._turn:
+            found = self._find(picture, size)
+        faces = (Face(box.scaled(1 / scale), frontal) for box, frontal in found if min(box.width, box.height) > 0)
+        return sorted(faces, key=lambda face: -face.box.side)
+
+    @abstractmethod
+    def _find(self, picture: Picture, size: tuple[int, int]) -> list[Face]: ...
+
+
+class YuNet(Detector):
+    name, dependable = "yunet", True
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+        self._network = cv2.FaceDetectorYN.create(str(path), "", (SEARCH_SIDE, SEARCH_SIDE), 0.6, 0.3, 200)
+
+    def _find(self, picture: Picture, size: tuple[int, int]) -> list[Face]:
+        self._network.setInputSize(size)
+        _, faces = self._network.detect(cv2.merge(tuple(picture.rgb_planes(size=size)[::-1])))
+        return [] if faces is None else [self._face(row) for row in np.asarray(faces).tolist()]
+
+    @staticmethod
+    def _face(row: list[float]) -> Face:
+        box = Box(*row[:4])
+        between_eyes = math.dist(row[4:6], row[6:8])
+        return Face(box, between_eyes >= _FRONTAL_EYE_GAP * box.side)
+
+
+class Haar(Detector):
+    name, dependable = "haar", False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._cascade = cv2.CascadeClassifier(str(Path(cv2.__file__).parent / "data/haarcascade_frontalface_alt2.xml"))
+
+    def _find(self, picture: Picture, size: tuple[int, int]) -> list[Face]:
+        squares = self._cascade.detectMultiScale(picture.grey(picture.whole, size), 1.1, 3)
+        # Reshaped to what YuNet gives for the same face, so that one model serves with either.
+        return [
+            Face(Box.around((x + 0.49 * w, y + 0.52 * h), 0.8 * w, 1.07 * h), frontal=True)
+            for x, y, w, h in np.asarray(squares).tolist()
+        ]
+
+
+@cache
+def load_detector(choice: str = "auto") -> Detector:
+    if choice != "haar":
+        try:
+            return YuNet(weights.locate(weights.YUNET))
+        except weights.WeightsUnavailableError as problem:
+            if choice == "yunet":
+                raise
+            log.warning("finding faces with the Haar cascade, which misses more than YuNet: %s", problem)
+    return Haar()

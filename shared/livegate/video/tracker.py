@@ -1,0 +1,58 @@
+"""Following one face from frame to frame, for a small part of a detector's cost."""
+
+import cv2
+import numpy as np
+
+from livegate.arrays import Floats, Pixels
+from livegate.video.box import Box
+from livegate.video.picture import Picture
+
+# Correlations. Two people's faces can match as well as a face that turns, but then the whole scene changes too.
+_SAME_FACE, _SURELY_SAME_FACE, _SAME_SCENE = 0.66, 0.92, 0.7
+_FACE, _REACH = 28, 14  # in the pixels of the template; a face may move half its size between frames
+_CONTEXT = 1.2  # hair and background tell two people apart better than their features do at this size
+
+
+class Tracker:
+    def __init__(self, picture: Picture, box: Box) -> None:
+        self.box = box
+        self._remember(picture)
+
+    def follow(self, picture: Picture) -> bool:
+        """Move the box to the best match. False if that is not the face as last seen: the track is broken."""
+        likeness = cv2.matchTemplate(self._surroundings(picture), self._template, cv2.TM_CCOEFF_NORMED)
+        _, best, _, (column, row) = cv2.minMaxLoc(likeness)
+        if best < _SAME_FACE or (best < _SURELY_SAME_FACE and _is_cut(self._previous, picture)):
+            return False
+        step = self.box.side * _CONTEXT / _FACE
+        across, down = _peak(np.asarray(likeness[row]), column), _peak(np.asarray(likeness[:, column]), row)
+        self.box = self.box._replace(x=self.box.x + (across - _REACH) * step, y=self.box.y + (down - _REACH) * step)
+        self._remember(picture)
+        return True
+
+    def _remember(self, picture: Picture) -> None:
+        self._previous, self._template = picture, self._surroundings(picture)[_REACH:-_REACH, _REACH:-_REACH]
+
+    def _surroundings(self, picture: Picture) -> Pixels:
+        side = _FACE + 2 * _REACH
+        region = self.box.squared().grown(_CONTEXT * side / _FACE)
+        step = region.width / (2 * side)
+        # Sampled at twice the size and averaged down: the cost does not depend on the size of the face.
+        transform = np.array([[step, 0, region.x + step / 2], [0, step, region.y + step / 2]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        sampled = cv2.warpAffine(picture.luma, transform, (2 * side,) * 2, None, flags, cv2.BORDER_REPLICATE)
+        return np.asarray(cv2.resize(sampled, (side, side), interpolation=cv2.INTER_AREA))
+
+
+def _is_cut(before: Picture, after: Picture) -> bool:
+    first, second = (picture.grey(picture.whole, (32, 24)) for picture in (before, after))
+    return bool(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0] < _SAME_SCENE)
+
+
+def _peak(values: Floats, index: int) -> float:
+    """The top of the parabola through the best value and its neighbours."""
+    if not 0 < index < len(values) - 1:
+        return index
+    before, best, after = values[index - 1 : index + 2].tolist()
+    bend = before - 2 * best + after
+    return index + ((before - after) / (2 * bend) if bend < 0 else 0.0)
