@@ -1,1 +1,1 @@
-"""Kinds of evidence, each with a per-frame and a per-attempt half."""
+"""Kinds of evidence. A module here that names a subclass of Cue as `CUE` is a `kind` that recipes can use."""

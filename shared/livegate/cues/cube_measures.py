@@ -1,0 +1,104 @@
+"""The four measures of a cube. Each takes a clip's centred spectra and gives one descriptor a cube.
+
+`spectra` is (frame, channel, row, column) and a row of `origins` is (frame, row, column). `levels` gives each
+code's value. Descriptors are ordered by time, then channel.
+"""
+
+import numpy as np
+
+from livegate.arrays import Array, Floats, Pixels
+from livegate.compiled import kernel
+
+
+@kernel
+def _gather(plane: Pixels, top: int, left: int, side: int, codes: Pixels) -> None:
+    for y in range(side):
+        row, target = plane[top + y, left:], codes[y * side :]
+        for x in range(side):
+            target[x] = row[x]
+
+
+@kernel
+def _values(codes: Pixels, levels: Floats | None, values: Floats) -> None:
+    for index in range(len(codes)):
+        values[index] = codes[index] if levels is None else levels[codes[index]]
+
+
+@kernel
+def correlation(spectra: Pixels, origins: Array, side: int, depth: int, levels: Floats | None) -> Floats:
+    """Pearson's r of neighbouring slices; 0 if either is flat. With no `levels`, of the codes themselves."""
+    channels, area = spectra.shape[1], side * side
+    result = np.zeros((len(origins), depth - 1, channels), np.float32)
+    codes, slices = np.empty(area, np.uint8), np.zeros((2, area), np.float32)
+    for cube, (start, top, left) in enumerate(origins):
+        for channel in range(channels):
+            sum_before = spread_before = np.float32(0)
+            for step in range(depth):
+                now, before = slices[step & 1], slices[1 - (step & 1)]
+                _gather(spectra[start + step, channel], top, left, side, codes)
+                _values(codes, levels, now)
+                # Measured from the first value, sums keep their precision and a flat slice gives exactly zero.
+                origin, origin_before = now[0], before[0]
+                total = squares = products = np.float32(0)
+                for index in range(area):
+                    value = now[index] - origin
+                    total += value
+                    squares += value * value
+                    products += value * (before[index] - origin_before)
+                spread = np.sqrt(max(squares - total * total / area, 0))
+                if spread > 0 and spread_before > 0:
+                    result[cube, step - 1, channel] = (products - total * sum_before / area) / (spread * spread_before)
+                sum_before, spread_before = total, spread
+    return result.reshape(len(origins), -1)
+
+
+@kernel
+def energy(spectra: Pixels, origins: Array, side: int, depth: int, levels: Floats) -> Floats:
+    result = np.zeros((len(origins), depth, spectra.shape[1]), np.float32)
+    codes, values = np.empty(side * side, np.uint8), np.empty(side * side, np.float32)
+    for cube, (start, top, left) in enumerate(origins):
+        for step, channel in np.ndindex(result.shape[1:]):
+            _gather(spectra[start + step, channel], top, left, side, codes)
+            _values(codes, levels, values)
+            total = np.float32(0)
+            for index in range(len(values)):
+                total += values[index] * values[index]
+            result[cube, step, channel] = total
+    return result.reshape(len(origins), -1)
+
+
+@kernel
+def _nats(symbols: Array, counts: Array, logs: Floats) -> float:
+    """Shannon entropy. `counts` is all zeros before and after; `logs[n]` is ln(n)."""
+    for symbol in symbols:
+        counts[symbol] += 1
+    total = 0.0
+    for symbol in symbols:
+        total += logs[counts[symbol]]
+    for symbol in symbols:
+        counts[symbol] = 0
+    return float(logs[len(symbols)] - total / len(symbols))
+
+
+@kernel
+def information(spectra: Pixels, origins: Array, side: int, depth: int, mutual: bool) -> Floats:
+    """Each slice's entropy in bits, or the mutual information of neighbouring slices in nats."""
+    area = side * side
+    result = np.zeros((len(origins), depth - mutual, spectra.shape[1]), np.float32)
+    codes, pairs = np.empty(area, np.uint8), np.zeros(area, np.uint16)
+    counts, logs = np.zeros(2**16, np.uint16), np.log(np.maximum(np.arange(area + 1), 1))
+    for cube, (start, top, left) in enumerate(origins):
+        for channel in range(spectra.shape[1]):
+            before = 0.0
+            for step in range(depth):
+                _gather(spectra[start + step, channel], top, left, side, codes)
+                entropy = _nats(codes, counts, logs)
+                if not mutual:
+                    result[cube, step, channel] = entropy / np.log(2)
+                    continue
+                for index in range(area):
+                    pairs[index] = pairs[index] << 8 | codes[index]
+                if step:
+                    result[cube, step - 1, channel] = before + entropy - _nats(pairs, counts, logs)
+                before = entropy
+    return result.reshape(len(origins), -1)
