@@ -13,7 +13,7 @@ from livegate.errors import SettingsError
 from livegate.settings.bridge import BridgeSettings
 from livegate.settings.gateway import GatewaySettings
 from livegate.settings.servers import KafkaSettings, MetricsSettings, RedisSettings
-from livegate.validation import Section, read_toml, validated
+from livegate.validation import Section, merged, read_toml, validated
 
 PREFIX = "LIVEGATE_"
 DEFAULT_FILE = Path("livegate.toml")
@@ -31,6 +31,10 @@ class Timing(Section):
     def session(self) -> float:
         """A silent worker loses its partitions only after all that it held has expired. Brokers require 6 s."""
         return max(6.0, self.freshness + 1)
+
+    def expiry(self, last_frame: float, deadline: float | None = None) -> float:
+        """A claim's deadline can only shorten the freshness."""
+        return last_frame + self.freshness if deadline is None else min(last_frame + self.freshness, deadline)
 
 
 class Settings(Section):
@@ -64,15 +68,6 @@ def load_settings(path: Path | None = None) -> Settings:
     file = settings_file(path)
     values = merged(read_toml(file) if file else {}, _environment())
     return validated(Settings, values, f"settings ({file or 'no file'}, {PREFIX}* variables)")
-
-
-def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """`base` with `changes` laid over it, table by table."""
-    result = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, dict) and isinstance(result.get(key), dict)
-        result[key] = merged(result[key], value) if both_tables else value
-    return result
 
 
 def _environment() -> dict[str, Any]:

@@ -1,0 +1,62 @@
+"""Client-specific models (Chingovska and Anjos, 2015).
+
+A general model holds a *background* for each cue that clients can use. With a client's enrolment it gives that
+client's model, and no other client's model is read or changed.
+"""
+
+import numpy as np
+
+from livegate.arrays import Array, Floats
+from livegate.models.classifiers import Fitted, MixtureRatio, Scaler, Svm, log_sum_exp
+
+
+class AdaptedMeans(Fitted, frozen=True, tag="means"):
+    means: Array
+
+
+class SvmBackground(Fitted, frozen=True, tag="svm"):
+    scaler: Scaler
+    cohort_attacks: Array
+
+    def derive(self, enrolled: Floats) -> Svm:
+        from livegate.models.fitting import fit_svm
+
+        rows = np.vstack([enrolled, self.cohort_attacks])
+        return fit_svm(self.scaler, rows, np.arange(len(rows)) < len(enrolled))
+
+
+class MixtureBackground(Fitted, frozen=True, tag="gmm"):
+    mixtures: MixtureRatio
+    cohort_means: Array
+    """The attack mixture's means, adapted to each member of the cohort. All cues have the same members."""
+    relevance: float
+
+    def derive(self, enrolled: Floats) -> AdaptedMeans:
+        return AdaptedMeans(self.mixtures.real.adapted_means(self.mixtures.projection(enrolled), self.relevance))
+
+    def log_likelihoods(self, client: AdaptedMeans, rows: Floats) -> tuple[Floats, Floats]:
+        """Of each row under the client's model, and of (member, row) under the cohort's."""
+        projected = self.mixtures.projection(rows)
+        cohort = self.mixtures.attack.log_likelihood(projected, self.cohort_means)
+        return self.mixtures.real.log_likelihood(projected, client.means), cohort
+
+
+Background = SvmBackground | MixtureBackground
+ClientPart = Svm | AdaptedMeans
+
+
+class ClientModel(Fitted, frozen=True):
+    parts: dict[str, ClientPart]
+    """By cue. Empty if the enrolment has none of the cues that the general model can use for clients."""
+
+
+def row_scores(background: Background | None, part: ClientPart, rows: Floats) -> Floats:
+    if isinstance(part, Svm):
+        return part.score(rows)
+    assert isinstance(background, MixtureBackground)
+    return cohort_normalised(*background.log_likelihoods(part, rows))
+
+
+def cohort_normalised(client: Floats, cohort: Floats) -> Floats:
+    """The cohort's likelihoods are averaged, not their logarithms."""
+    return np.asarray(client - log_sum_exp(cohort, axis=0) + np.log(len(cohort)))
