@@ -39,6 +39,10 @@ class Reader(Protocol):
 class Consumer(Protocol):
     """A member of a group, which shares out a topic's partitions. For one thread."""
 
+    @property
+    def joined(self) -> bool:
+        """Whether the group counts this member, which may have no partitions. For any thread."""
+
     def poll(self, timeout: float) -> Batch: ...
 
     def lag(self) -> dict[int, int]:

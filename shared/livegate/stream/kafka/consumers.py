@@ -132,6 +132,7 @@ class KafkaConsumer(_Fetching):
         )
         self._changes = _Changes()
         self._owned: set[int] = set()
+        self.joined = False
         self._client.subscribe([self._name], listener=self._changes)
         with self._closing_on_error(), failing_as(f"read {self._name}"):
             self._client.end_offsets(self._places([0]))  # a leader that has not seen the topic yet assigns nothing
@@ -142,6 +143,7 @@ class KafkaConsumer(_Fetching):
         while self._changes.queue:
             gained, partitions = self._changes.queue.popleft()
             if gained:
+                self.joined = True
                 batch.assigned |= partitions
             else:
                 batch.released |= partitions & self._owned

@@ -1,0 +1,62 @@
+"""The same three stages in one thread with no transport: for files, uploads, enrolment and training."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from livegate.errors import LivegateError, MediaError
+from livegate.models.fusion import Fusion
+from livegate.models.model import Learned, Model
+from livegate.models.recipe import Recipe
+from livegate.pipeline.decisions import Decision
+from livegate.pipeline.encoder import EncoderStage
+from livegate.pipeline.frames import Frame, frames_of
+from livegate.pipeline.messages import Encoding, read
+from livegate.pipeline.records import Record, Topic
+from livegate.pipeline.scorer import ScorerStage
+from livegate.pipeline.sources import OneModel, Site
+from livegate.pipeline.spectrum import SpectrumStage
+from livegate.pipeline.stage import Stage
+from livegate.settings import Timing
+from livegate.video.detectors import Detector
+from livegate.video.packets import Packet
+
+
+def judge(
+    frames: Iterable[Frame], model: Model, detector: Detector, site: Site, timing: Timing, photo: bool = False
+) -> Decision:
+    """Reads only as many frames as the attempt takes. Raises MediaError for one that cannot be decoded."""
+    scorer = ScorerStage(OneModel(model), site, timing, photo=photo)
+    return Decision.from_record(_run([*_first_stages(model, detector, timing, photo), scorer], frames))
+
+
+def describe(packets: Iterable[Packet], recipe: Recipe, detector: Detector, photo: bool = False) -> Encoding:
+    """An attempt's descriptors, which suit any model that has the recipe's features; or the reason for none."""
+    uncoded = Recipe(attempt=recipe.attempt, cues={name: {"features": cue} for name, cue in recipe.features().items()})
+    untrained = Model(uncoded, Learned({}, Fusion({}, 0, 0, 0)))
+    return read(_run(_first_stages(untrained, detector, Timing(), photo), frames_of(packets, "-", "-")), Encoding)
+
+
+def _first_stages(model: Model, detector: Detector, timing: Timing, photo: bool) -> list[Stage[Any]]:
+    return [SpectrumStage(OneModel(model), detector, timing, photo), EncoderStage(OneModel(model), timing)]
+
+
+def _run(stages: list[Stage[Any]], frames: Iterable[Frame]) -> Record:
+    now = time.time()  # stands still: a file does not go stale
+
+    def through(stage: Stage[Any], records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            record.time = now
+            for output in stage.handle(record, now):
+                if output.topic is Topic.DEAD_LETTERS:
+                    cause = output.headers["cause"]
+                    raise (LivegateError if cause.startswith("internal error") else MediaError)(cause)
+                yield output
+        yield from stage.tick(0, float("inf"), now)
+
+    records: Iterator[Record] = (frame.to_record() for frame in frames)
+    for stage in stages:
+        records = through(stage, records)
+    if (result := next(records, None)) is None:
+        raise MediaError("there are no frames")
+    return result

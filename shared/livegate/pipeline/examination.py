@@ -1,0 +1,149 @@
+"""One face over one attempt's pictures: whether it can be judged, and what the cues observe of it."""
+
+from dataclasses import replace
+
+from livegate.cues.base import View
+from livegate.models.recipe import Recipe
+from livegate.pipeline.messages import Observation
+from livegate.reasons import Reason
+from livegate.video.box import Box
+from livegate.video.detectors import Detector
+from livegate.video.feed import FeedCheck
+from livegate.video.following import Follower, Rival
+from livegate.video.picture import Picture
+from livegate.video.quality import flaw
+
+_DETECT_WHILE_WAITING = 4  # frames; a face that comes closer outgrows its tracked box
+_PATIENCE_AFTER_CLAIM = 40  # frames
+_MOST_RIVALS = 3
+
+
+class Examination:
+    """Call `see` with each picture until `is_over` or they run out, then `finish`."""
+
+    def __init__(
+        self, recipe: Recipe, detector: Detector, *, photo: bool = False, claimed: bool = False, box: Box | None = None
+    ) -> None:
+        self._rules, self._cues = recipe.attempt, recipe.features(single_frame=photo)
+        self._least = 1 if photo else recipe.least_frames
+        self._follower = Follower(detector, self._rules.min_face, box) if self._rules.face else None
+        self._photo, self._claimed = photo, claimed
+        self._since_claim: int | None = None
+        self._failure: Reason | None = None if self._cues else Reason.TOO_FEW_FRAMES
+        self._obstacle = Reason.NO_FACE  # why there is no evidence yet
+        self._pictures = 0
+        self._size: tuple[int, int] | None = None
+        self._feed: FeedCheck | None = None
+        self._recent: tuple[View, ...] = ()
+        self._early_rivals: list[Rival] = []
+        self.frames = 0
+        self.observations: list[Observation] = []
+        """The caller takes them out as they come."""
+
+    @property
+    def has_face(self) -> bool:
+        return self._follower is None or self._follower.face is not None
+
+    @property
+    def is_over(self) -> bool:
+        if self._failure:
+            return True
+        if not self._claimed:
+            return self.frames >= self._rules.max_frames
+        if self._since_claim is None:
+            return False
+        return self.frames >= self._least or self._since_claim >= self._least + _PATIENCE_AFTER_CLAIM
+
+    def see(self, picture: Picture, from_claim: bool = False) -> None:
+        """`from_claim`: this picture was taken at the claim or after it."""
+        at_claim = from_claim and self._since_claim is None
+        if from_claim or self._since_claim is not None:
+            self._since_claim = 0 if self._since_claim is None else self._since_claim + 1
+        self._size = self._size or picture.size
+        self._pictures += 1
+        if picture.size != self._size:
+            self._failure = Reason.INCONSISTENT
+        elif face := self._locate(picture, at_claim):
+            self._consider(picture, face)
+
+    def finish(self) -> Reason | None:
+        """Why the attempt cannot be judged; or None, once the final observations have been added."""
+        if self._failure:
+            return self._failure
+        if self._feed is None:
+            return self._obstacle if self._pictures else Reason.TOO_FEW_FRAMES
+        if self._claimed and self._since_claim is None:
+            return Reason.INCOMPLETE
+        if self.frames < self._least:
+            return Reason.FROZEN_FEED if self._feed.repeats > self.frames else Reason.TOO_FEW_FRAMES
+        last = self._recent[-1]
+        if follower := self._follower:
+            if follower.since_detection and not follower.confirm(last.picture):
+                return Reason.FACE_CHANGED
+            last = replace(last, face=follower.face or last.face)
+            if (problem := flaw(last.picture, last.face, colour=self._rules.colour)) not in (None, Reason.BLURRED):
+                return problem
+            if follower.is_upstaged or not self._observe_rivals(follower.rivals):
+                return Reason.SEVERAL_FACES
+        if last.index:
+            self.observations += [
+                Observation(name, data)
+                for name, cue in self._cues.items()
+                if (data := cue.observe_last(last)) is not None
+            ]
+        return None
+
+    def _locate(self, picture: Picture, at_claim: bool) -> Box | None:
+        if (follower := self._follower) is None:
+            return picture.whole
+        if follower.face is None:
+            if at_claim or self._pictures % 2:
+                self._obstacle = follower.search(picture, at_claim or self._photo) or self._obstacle
+            if at_claim and follower.face is None:
+                self._failure = self._obstacle
+        elif not follower.follow(picture):
+            self._failure = Reason.FACE_CHANGED
+        elif at_claim or follower.since_detection >= (
+            self._rules.detect_every if self.frames else _DETECT_WHILE_WAITING
+        ):
+            if not follower.confirm(picture) and at_claim:
+                self._failure = Reason.FACE_CHANGED
+            if at_claim:
+                self._early_rivals = _without(self._early_rivals, follower.rivals) + follower.rivals
+        if at_claim and not self._failure and not follower.is_on_named_face:
+            self._failure = Reason.FACE_CHANGED
+        return None if self._failure else follower.face
+
+    def _consider(self, picture: Picture, face: Box) -> None:
+        if self._feed is None:
+            if self._follower and (problem := flaw(picture, face, colour=self._rules.colour)):
+                self._obstacle = problem
+                return
+            self._feed = FeedCheck(face.grown(1.5))
+            self._early_rivals += _without(self._follower.rivals, self._early_rivals) if self._follower else []
+        if self._feed.is_new(picture):
+            view = View(picture, face, self.frames, self._recent)
+            if self.frames < self._rules.max_frames:  # a claim's face is tracked up to the claim, however far that is
+                self._observe(view)
+            self.frames += 1
+            self._recent = (*self._recent[-1:], replace(view, previous=()))
+        self._failure = self._feed.fault
+
+    def _observe(self, view: View, face: int = 0) -> None:
+        for name, cue in self._cues.items():
+            if (cue.single_frame or not face) and (data := cue.observe(view)) is not None:
+                self.observations.append(Observation(name, data, face))
+
+    def _observe_rivals(self, latest: list[Rival]) -> bool:
+        """False if they cannot all be judged."""
+        rivals = _without(self._early_rivals, latest) + latest
+        if len(rivals) > (_MOST_RIVALS if any(cue.single_frame for cue in self._cues.values()) else 0):
+            return False
+        for number, rival in enumerate(rivals, 1):
+            self._observe(View(rival.picture, rival.box, 0), number)
+        return True
+
+
+def _without(rivals: list[Rival], others: list[Rival]) -> list[Rival]:
+    """Those that are not also among `others`, seen at another time."""
+    return [rival for rival in rivals if all(rival.box.overlap(other.box) < 0.5 for other in others)]

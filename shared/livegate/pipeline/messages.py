@@ -1,0 +1,90 @@
+"""The records between the workers: a format version, then MessagePack."""
+
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import msgspec
+
+from livegate import arrays, limits
+from livegate.arrays import Array
+from livegate.errors import RecordError
+from livegate.models.evidence import Evidence
+from livegate.pipeline.frames import attempt_of, optional_id
+from livegate.pipeline.records import Record, Topic
+from livegate.reasons import Reason
+
+FORMAT = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Travels as the key and headers of every record."""
+
+    camera: str
+    attempt: str
+    claimed_id: str | None = None
+    event_id: str | None = None
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        headers = record.headers
+        return cls(*attempt_of(record), optional_id(headers, "claimed-id"), optional_id(headers, "event-id"))
+
+    def record(self, topic: Topic, message: "Spectra | Encoding") -> Record:
+        headers = {"attempt": self.attempt, "claimed-id": self.claimed_id, "event-id": self.event_id}
+        value = arrays.pack(message, FORMAT)
+        if len(value) > limits.RECORD_BYTES:
+            raise RecordError(f"this model's {topic} record for the frame would be over {limits.RECORD_BYTES >> 20} MB")
+        return Record(topic, self.camera, value, {name: text for name, text in headers.items() if text})
+
+
+class Observation(msgspec.Struct, frozen=True, eq=False, array_like=True):
+    cue: str
+    data: Array
+    face: int = 0
+    """0 is the tracked face, and the rest are its rivals."""
+
+
+class Ending(msgspec.Struct, frozen=True):
+    """How the spectrum stage closed an attempt."""
+
+    reason: Reason | None = None
+    frames: int = 0
+    photo: bool = False
+    deadline: float | None = None
+    video: str | None = None
+    detector: str | None = None
+
+
+class Spectra(msgspec.Struct, frozen=True, eq=False):
+    """Part of an attempt. The last part has the ending, so its index says how many there are."""
+
+    time: float
+    """When the latest frame reached the broker."""
+    model: str | None = None
+    index: int = 0
+    observations: list[Observation] = []
+    ending: Ending | None = None
+
+
+class Encoding(msgspec.Struct, frozen=True, eq=False):
+    time: float
+    ending: Ending
+    model: str | None = None
+    evidence: Evidence | None = None
+    descriptors: dict[str, Array] = {}
+    """Of the cues that have a codebook, if the setting `publish_descriptors` is on."""
+
+
+Message = TypeVar("Message", Spectra, Encoding)
+
+
+def read(record: Record, kind: type[Message]) -> Message:
+    try:
+        message = arrays.unpack(record.value, kind, FORMAT, RecordError)
+    except RecordError as problem:
+        raise RecordError(f"not a record of {record.topic}: {problem}") from None
+    deadline = message.ending.deadline if message.ending else None
+    if not all(abs(time) < 1e11 for time in (message.time, deadline or 0)):
+        raise RecordError("a time in the record is out of range")
+    return message

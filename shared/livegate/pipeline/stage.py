@@ -1,0 +1,140 @@
+"""What the three stages share. A stage is plain code: records and the time in, records out."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from itertools import islice
+from typing import ClassVar, Generic, TypeVar
+
+from livegate import limits
+from livegate.errors import MediaError, RecordError
+from livegate.pipeline.decisions import decision_id
+from livegate.pipeline.frames import attempt_of
+from livegate.pipeline.messages import Identity
+from livegate.pipeline.records import Record, Topic
+from livegate.reasons import Reason
+from livegate.settings import Timing
+
+log = logging.getLogger(__name__)
+_KEPT_TEXT, _KEPT_HEADERS = 500, 24  # of a dead letter, which must itself fit its topic
+
+
+@dataclass
+class Open:
+    """An attempt that has begun and has not had all its output."""
+
+    identity: Identity
+    partition: int
+    offset: int
+    touched: float
+    """The broker's time of its latest record."""
+    fingerprints: dict[int, int] = field(default_factory=dict, init=False)
+
+    @property
+    def weight(self) -> int:
+        return 0
+
+    @property
+    def replay_from(self) -> int | None:
+        return self.offset
+
+    def contradicts(self, number: int, value: bytes) -> bool:
+        """Whether a record with this number came before, with other bytes."""
+        fingerprint = hash(value)
+        return self.fingerprints.setdefault(number, fingerprint) != fingerprint
+
+
+State = TypeVar("State", bound=Open)
+
+
+class Stage(ABC, Generic[State]):
+    name: ClassVar[str]
+    source: ClassVar[Topic]
+
+    def __init__(self, timing: Timing, silence: float) -> None:
+        self.timing, self._silence = timing, silence
+        self.open: dict[tuple[str, str], State] = {}
+        self._closed: OrderedDict[str, None] = OrderedDict()
+
+    def handle(self, record: Record, now: float) -> list[Record]:
+        """Never raises: one record must not stop the others."""
+        output: list[Record] = []
+        try:
+            key = attempt_of(record)
+            if (state := self.open.get(key)) and record.time - state.touched > self._silence:
+                output += self._after_silence(state, now)
+            if key in self.open or decision_id(*key) not in self._closed:
+                output += self._handle(record, self.open.get(key), now)
+        except (RecordError, MediaError) as problem:
+            output += self._reject(record, str(problem), Reason.BAD_RECORD, now)
+        except Exception as problem:
+            log.exception("a record could not be handled")
+            output += self._reject(record, f"internal error ({type(problem).__name__})", Reason.INTERNAL_ERROR, now)
+        return output
+
+    def tick(self, partition: int, clock: float, now: float) -> list[Record]:
+        """End the attempts that have fallen silent by `clock`, which is the broker's time in this partition."""
+        silent = [s for s in self.open.values() if s.partition == partition and clock - s.touched > self._silence]
+        return [record for state in silent for record in self._after_silence(state, now)]
+
+    def oldest_open(self, partition: int) -> int | None:
+        """Where the next owner of the partition would have to start."""
+        offsets = (state.replay_from for state in self.open.values() if state.partition == partition)
+        return min((offset for offset in offsets if offset is not None), default=None)
+
+    def release(self, partition: int) -> None:
+        self.open = {key: state for key, state in self.open.items() if state.partition != partition}
+
+    def remember(self, decision: str) -> None:
+        """Ignore the further records of the attempt that has this decision id."""
+        self._closed[decision] = None
+        if len(self._closed) > limits.REMEMBERED_ATTEMPTS:
+            self._closed.popitem(last=False)
+
+    @abstractmethod
+    def _handle(self, record: Record, state: State | None, now: float) -> list[Record]: ...
+
+    @abstractmethod
+    def _undecided(self, identity: Identity, reason: Reason, time: float, now: float) -> list[Record]:
+        """The output that ends an attempt without a score."""
+
+    def _on_silence(self, state: State, now: float) -> list[Record]:
+        return self._give_up(state.identity, Reason.INCOMPLETE, state.touched, now)
+
+    def _give_up(self, identity: Identity, reason: Reason, time: float, now: float) -> list[Record]:
+        output = self._undecided(identity, reason, time, now)
+        self._close(identity)
+        return output
+
+    def _close(self, identity: Identity) -> None:
+        self.open.pop((identity.camera, identity.attempt), None)
+        self.remember(decision_id(identity.camera, identity.attempt))
+
+    def _is_full(self) -> bool:
+        if len(self.open) > limits.OPEN_ATTEMPTS:
+            return True
+        return len(self.open) > 1 and sum(state.weight for state in self.open.values()) > limits.OPEN_BYTES
+
+    def _after_silence(self, state: State, now: float) -> list[Record]:
+        try:
+            return self._on_silence(state, now)
+        except Exception:
+            log.exception("a silent attempt could not be closed")
+            return self._give_up(state.identity, Reason.INTERNAL_ERROR, state.touched, now)
+
+    def _reject(self, record: Record, cause: str, reason: Reason, now: float) -> list[Record]:
+        headers = {name[:_KEPT_TEXT]: text[:_KEPT_TEXT] for name, text in islice(record.headers.items(), _KEPT_HEADERS)}
+        headers |= {"cause": cause, "stage": self.name, "source": f"{record.topic}:{record.partition}:{record.offset}"}
+        letter = Record(
+            Topic.DEAD_LETTERS, record.key[:_KEPT_TEXT], record.value[: limits.RECORD_BYTES - 2**17], headers
+        )
+        try:
+            key = attempt_of(record)
+        except RecordError:
+            return [letter]
+        try:
+            identity = self.open[key].identity if key in self.open else Identity.of(record)
+        except RecordError:
+            identity = Identity(*key)
+        return [letter, *self._give_up(identity, reason, record.time, now)]

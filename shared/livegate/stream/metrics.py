@@ -1,0 +1,60 @@
+"""The workers' Prometheus metrics. No label ever holds a client's id."""
+
+import time
+
+from prometheus_client import Counter, Gauge, Histogram
+
+from livegate.pipeline.decisions import Decision
+
+_MOST_CAMERAS = 1000  # a process reports further cameras as "other"
+_LATENCIES = (0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+_MARGINS = (-8, -4, -2, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 2, 4, 8)
+
+RECORDS_IN = Counter("livegate_records_in", "Records handled.", ["stage"])
+RECORDS_OUT = Counter("livegate_records_out", "Records published.", ["stage"])
+BYTES_OUT = Counter("livegate_bytes_out", "Bytes of record values published.", ["stage"])
+DEAD_LETTERS = Counter("livegate_dead_letters", "Records that could not be used.", ["stage"])
+SKIPPED = Counter("livegate_skipped_records", "Records passed over because the backlog was too old.", ["stage"])
+RESTARTS = Counter("livegate_rejoins", "Times that a worker dropped its state and joined its group again.", ["stage"])
+STAGE_SECONDS = Histogram(
+    "livegate_stage_seconds", "Time spent on one record.", ["stage"], buckets=(0.0005, 0.001, 0.0025, *_LATENCIES[:9])
+)
+WAIT_SECONDS = Histogram(
+    "livegate_wait_seconds", "Age of a batch's oldest record when it was taken.", ["stage"], buckets=_LATENCIES
+)
+LAG = Gauge("livegate_consumer_lag", "Records not yet taken.", ["stage", "partition"])
+PARTITIONS = Gauge("livegate_partitions", "Partitions owned.", ["stage"])
+OPEN_ATTEMPTS = Gauge("livegate_open_attempts", "Attempts begun and not ended.", ["stage"])
+MODEL = Gauge("livegate_model", "1 for the model that new attempts get.", ["version"])
+
+DECISIONS = Counter("livegate_decisions", "Decisions.", ["camera", "verdict", "reason"])
+DECISION_SECONDS = Histogram(
+    "livegate_decision_seconds", "From the last frame's arrival at the broker to the decision.", buckets=_LATENCIES
+)
+SCORE_MARGIN = Histogram("livegate_score_margin", "Score minus threshold.", ["camera"], buckets=_MARGINS)
+CLIENT_LOOKUPS = Counter("livegate_client_lookups", "Client models, by where they were found.", ["result"])
+
+_cameras: set[str] = set()
+
+
+def camera_label(camera: str) -> str:
+    if len(_cameras) < _MOST_CAMERAS:
+        _cameras.add(camera)
+    return camera if camera in _cameras else "other"
+
+
+def count_decision(decision: Decision, last_frame: float) -> None:
+    camera = camera_label(decision.camera)
+    DECISIONS.labels(camera, decision.verdict, decision.reason or "").inc()
+    DECISION_SECONDS.observe(max(0.0, time.time() - last_frame))
+    if decision.score is not None and decision.threshold is not None:
+        SCORE_MARGIN.labels(camera).observe(decision.score - decision.threshold)
+
+
+def count_client_lookup(result: str) -> None:
+    CLIENT_LOOKUPS.labels(result).inc()
+
+
+def show_model(version: str) -> None:
+    MODEL.clear()
+    MODEL.labels(version).set(1)
