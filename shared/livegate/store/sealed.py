@@ -1,0 +1,30 @@
+"""Enrolments and client models as bytes: MessagePack with a format version, and a checksum over both."""
+
+import hashlib
+
+from livegate import arrays
+from livegate.arrays import Packed
+from livegate.errors import ModelError
+
+FORMAT = 1
+_CHECKSUM_BYTES = 32
+
+
+def seal(value: object, place: str) -> bytes:
+    """`place` is part of the checksum, so one client's file is no good under another's name."""
+    content = arrays.pack(value, FORMAT)
+    return content + _checksum(content, place)
+
+
+def unseal(data: bytes, kind: type[Packed], place: str) -> Packed:
+    content, checksum = data[:-_CHECKSUM_BYTES], data[-_CHECKSUM_BYTES:]
+    if _checksum(content, place) != checksum:
+        raise ModelError("a client's stored data is damaged: it does not match its checksum")
+    try:
+        return arrays.unpack(content, kind, FORMAT, ModelError)
+    except ModelError as problem:
+        raise ModelError(f"a client's stored data cannot be read: {problem}") from None
+
+
+def _checksum(content: bytes, place: str) -> bytes:
+    return hashlib.sha256(place.encode() + b"\0" + content).digest()
