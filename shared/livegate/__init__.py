@@ -1,1 +1,31 @@
-"""Face liveness for access control."""
+"""Face liveness for access control.
+
+The names here load on first use, so that a command pays only for the libraries that it needs.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from livegate.api import Livegate
+    from livegate.errors import LivegateError
+    from livegate.lab.training import train
+    from livegate.pipeline.decisions import Decision, Verdict
+    from livegate.reasons import Reason
+
+__all__ = ["Decision", "Livegate", "LivegateError", "Reason", "Verdict", "train"]
+
+_HOMES = {
+    "Decision": "pipeline.decisions",
+    "Livegate": "api",
+    "LivegateError": "errors",
+    "Reason": "reasons",
+    "Verdict": "pipeline.decisions",
+    "train": "lab.training",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from livegate_services.cli import main
+
+main(prog_name="livegate")

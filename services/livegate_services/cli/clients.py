@@ -1,0 +1,74 @@
+"""`livegate enroll`, `forget` and `clients`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from livegate_services.cli.output import json_option, model_option, printable
+
+
+@click.command()
+@click.argument("client", required=False)
+@click.argument("files", nargs=-1, type=click.Path(path_type=Path))
+@click.option(
+    "--bulk",
+    type=click.Path(exists=True, path_type=Path),
+    help="A folder with a subfolder for each client, or a manifest with a `subject` column. Run it again to resume.",
+)
+@model_option
+@click.option("--camera", metavar="ID", help="Tell spoofs by this camera's calibration.")
+def enroll(
+    client: str | None, files: tuple[Path, ...], bulk: Path | None, model: str | None, camera: str | None
+) -> None:
+    """Enrol CLIENT from recordings of their live face, in place of any earlier enrolment.
+
+    If a recording is refused, the earlier enrolment stays and the exit status is 2.
+    """
+    from livegate.api import Livegate
+
+    if bool(bulk) == bool(client) or (client and not files):
+        raise click.UsageError("give a client and their files, or --bulk")
+    gate = Livegate(model)
+    if client:
+        head = gate.enroll(client, files, camera)
+        click.echo(f"Enrolled {printable(client)} from {head.attempts} attempt{'s' * (head.attempts != 1)}.")
+    elif bulk:
+        from livegate.bulk import enroll_all
+
+        counts = {"enrolled": 0, "unchanged": 0, "refused": 0}
+        for name, outcome in enroll_all(gate, bulk, camera):
+            counts[outcome if isinstance(outcome, str) else "refused"] += 1
+            if not isinstance(outcome, str):
+                click.echo(printable(f"Error: {name}: {outcome}"), err=True)
+        click.echo(", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
+        sys.exit(2 if counts["refused"] else 0)
+
+
+@click.command()
+@click.argument("client")
+def forget(client: str) -> None:
+    """Erase all that is stored about CLIENT, and say what remains until it expires."""
+    from livegate.api import Livegate
+    from livegate.store.clients import ERASURE_DAYS
+
+    erasure = Livegate().forget(client)
+    click.echo(f"{printable(client)}: " + ("the enrolment is erased." if erasure.was_enrolled else "was not enrolled."))
+    click.echo("Running scorers and bridges erase their copies, history and captures within seconds.")
+    click.echo("What remains until it expires:")
+    click.echo("- Kafka's frames and features, for minutes, and its decisions; `livegate topics --print` has the times")
+    click.echo(f"- a hash of the id, for {ERASURE_DAYS} days, by which a bridge that is stopped now catches up")
+    if not erasure.cache_cleared:
+        click.echo(
+            "- any copy in Redis, which could not be reached: it is never used again, and expires within an hour"
+        )
+
+
+@click.command()
+@json_option
+def clients(as_json: bool) -> None:
+    """List the enrolled clients."""
+    from livegate.api import Livegate
+
+    for head in Livegate().clients():
+        click.echo(head.model_dump_json() if as_json else f"{head.enrolled_at:%Y-%m-%d %H:%M}  {printable(head.id)}")

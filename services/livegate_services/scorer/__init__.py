@@ -1,0 +1,28 @@
+"""The scorer worker."""
+
+from contextlib import suppress
+
+from livegate.errors import StoreError
+from livegate.pipeline.scorer import ScorerStage
+from livegate.settings import Settings
+from livegate.store import Store
+from livegate.store.cache import ClientCache
+from livegate.store.serving import ServedModels
+from livegate.store.site import CachedSite
+from livegate.stream import metrics
+from livegate.stream.transport import Transport
+from livegate.stream.worker import Worker
+
+
+def build(settings: Settings, transport: Transport, redis: bool = True) -> Worker:
+    store = Store(settings.store)
+    models = ServedModels(store, settings.model, lambda model: None, metrics.show_model)
+    cache = ClientCache(settings.redis, settings.kafka.prefix) if redis else None
+    site = CachedSite(store, cache, metrics.count_client_lookup)
+
+    def upkeep() -> None:
+        models.current()
+        with suppress(StoreError):  # the next attempt reports it
+            site.refresh()
+
+    return Worker(transport, lambda: ScorerStage(models, site, settings.timing, metrics.count_decision), upkeep)

@@ -1,0 +1,161 @@
+"""The Python API. The commands are thin layers over it."""
+
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from livegate import runtime
+from livegate.errors import MediaError, ModelError
+from livegate.models.calibration import CameraSetup
+from livegate.models.model import Model
+from livegate.pipeline.decisions import Decision
+from livegate.settings import Settings, load_settings
+from livegate.store import Store
+from livegate.store.clients import Client
+from livegate.store.serving import chosen_model
+from livegate.store.site import DirectSite
+from livegate.validation import checked_id
+
+if TYPE_CHECKING:
+    from livegate.stream.transport import Transport
+    from livegate.video.detectors import Detector
+
+FILE_CAMERA = "file"
+Recording = str | os.PathLike[str] | BinaryIO
+
+
+@dataclass(frozen=True)
+class Erasure:
+    was_enrolled: bool
+    cache_cleared: bool
+    """False if Redis could not be reached. What it holds is never used again, and expires within an hour."""
+
+
+class _NoCamera(DirectSite):
+    def camera(self, camera: str) -> CameraSetup:
+        return CameraSetup()
+
+
+class Livegate:
+    """Safe to share between threads. `model` is a folder, a published version or `starter`.
+
+    Without it, the setting `model` counts, and then the model that is promoted at the time of each call.
+    """
+
+    def __init__(self, model: str | os.PathLike[str] | Model | None = None, settings: Settings | None = None) -> None:
+        self.settings = settings or load_settings()
+        runtime.configure(self.settings.threads, self.settings.accelerator)
+        self._pinned = Path(model) if isinstance(model, os.PathLike) else model or self.settings.model
+        self._loaded: tuple[object, Model] | None = None
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.settings.store)
+
+    @property
+    def model(self) -> Model:
+        if isinstance(self._pinned, Model):
+            return self._pinned
+        name = self._pinned or self.store.models.promoted()
+        if self._loaded is None or self._loaded[0] != name:
+            loaded = chosen_model(lambda: self.store, name) if self._pinned else self.store.models.load(str(name))
+            self._loaded = name, loaded
+        return self._loaded[1]
+
+    @property
+    def detector(self) -> "Detector":
+        from livegate.video.detectors import load_detector
+
+        return load_detector(self.settings.detector)
+
+    @cached_property
+    def transport(self) -> "Transport":
+        from livegate.stream.kafka import KafkaTransport
+
+        return KafkaTransport(self.settings.kafka, self.settings.timing)
+
+    def check(self, recording: Recording, client: str | None = None, camera: str | None = None) -> Decision:
+        """Judge a video, photo or folder of frames as one attempt, with `camera`'s calibration if one is named.
+
+        Nothing is published. Raises MediaError if the recording cannot be read.
+        """
+        from livegate.pipeline.direct import judge
+        from livegate.pipeline.frames import frames_of
+        from livegate.video.files import open_clip
+
+        client = None if client is None else checked_id(client, "the client id")
+        site = (_NoCamera if camera is None else DirectSite)(lambda: self.store)
+        camera = FILE_CAMERA if camera is None else checked_id(camera, "the camera id")
+        model, source = self.model, _source(recording)
+        try:
+            with open_clip(source) as clip:
+                frames = frames_of(clip.packets, camera, uuid.uuid4().hex, client)
+                return judge(frames, model, self.detector, site, self.settings.timing, clip.photo)
+        except MediaError as problem:
+            raise MediaError(f"{source}: {problem}" if isinstance(source, Path) else str(problem)) from None
+
+    def enroll(
+        self, client: str, recordings: Iterable[Recording], camera: str | None = None, source: str | None = None
+    ) -> Client:
+        """Replace the client's enrolment. Raises EnrolmentError, and keeps the earlier one, if a recording is unfit.
+
+        `camera` names the calibration by which to tell spoofs; `source` is kept, for a caller that resumes.
+        """
+        from livegate.enrolment import enrolment_from
+
+        model = self.model
+        checked_id(client, "the client id")
+        if not any(head.background for head in model.learned.heads.values()):
+            raise ModelError(f"model {model.version} has no cue with a `client` table, so it cannot use enrolments")
+        setup = self.store.cameras.setup(camera) if camera else CameraSetup()
+        threshold = setup.threshold(model.version, model.learned.fusion.threshold, None)
+        given = [recordings] if isinstance(recordings, str) else recordings
+        enrolment = enrolment_from([_source(each) for each in given], model, self.detector, threshold)
+        return self.store.clients.enrol(client, enrolment, model, source)
+
+    def forget(self, client: str) -> Erasure:
+        """Running scorers and bridges follow within seconds."""
+        from livegate.store.cache import ClientCache
+
+        was_enrolled = self.store.clients.forget(checked_id(client, "the client id"))
+        return Erasure(was_enrolled, ClientCache(self.settings.redis, self.settings.kafka.prefix).erase(client))
+
+    def clients(self) -> Iterator[Client]:
+        return iter(self.store.clients)
+
+    def publish(self, model: str | os.PathLike[str] | Model, promote: bool = False) -> str:
+        """Copy a model to the store, once it has shown that it can run here. Returns its version."""
+        from livegate.pipeline.warm_up import try_out
+
+        loaded = model if isinstance(model, Model) else chosen_model(lambda: self.store, Path(model))
+        try_out(loaded)
+        version = self.store.models.publish(loaded)
+        return self.store.models.promote(version) if promote else version
+
+    def replay(
+        self,
+        recordings: Iterable[str | os.PathLike[str]],
+        cameras: Iterable[str] = ("replay",),
+        client: str | None = None,
+        paced: bool = True,
+    ) -> Iterator[tuple[Path, Decision | MediaError]]:
+        """Send files through the running workers, each camera one after another, and yield what comes of each."""
+        from livegate.stream.replay import replay
+
+        names = [checked_id(camera, "the camera id") for camera in cameras]
+        client = None if client is None else checked_id(client, "the client id")
+        return replay(self.transport, map(Path, recordings), names, client, paced, self.settings.timing)
+
+    def follow(self, since: float | None = None) -> Iterator[Decision]:
+        """Decisions as they are published, each id once. A `live` that has expired comes as `undecided`."""
+        from livegate.stream.following import follow
+
+        return follow(self.transport, since)
+
+
+def _source(recording: Recording) -> Path | BinaryIO:
+    return Path(recording) if isinstance(recording, str | os.PathLike) else recording

@@ -1,0 +1,62 @@
+"""From a client's recordings to an enrolment, refusing those that would make a poor model."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from livegate.arrays import Array
+from livegate.errors import EnrolmentError, MediaError
+from livegate.models.model import Model
+from livegate.pipeline.direct import describe
+from livegate.pipeline.messages import Encoding
+from livegate.reasons import Reason
+from livegate.store.clients import Enrolment
+from livegate.video.detectors import Detector
+from livegate.video.files import Source, open_clip
+
+MOST_RECORDINGS = 200
+_ATTEMPTS_A_RECORDING = 12
+
+
+def enrolment_from(
+    recordings: Sequence[Source], model: Model, detector: Detector, threshold: float | None
+) -> Enrolment:
+    """Each recording has to be usable. A long one gives several attempts, of which none may be a spoof."""
+    if not 0 < len(recordings) <= MOST_RECORDINGS:
+        raise EnrolmentError(f"enrolment takes 1 to {MOST_RECORDINGS} recordings")
+    attempts = []
+    for number, recording in enumerate(recordings, 1):
+        try:
+            attempts += _attempts(recording, model, detector, threshold)
+        except (EnrolmentError, MediaError) as problem:
+            name = recording if isinstance(recording, Path) else f"recording {number}"
+            raise EnrolmentError(f"{name} was refused: {problem}") from None
+    return Enrolment({name: cue.model_dump(mode="json") for name, cue in model.recipe.features().items()}, attempts)
+
+
+def _attempts(recording: Source, model: Model, detector: Detector, threshold: float | None) -> list[dict[str, Array]]:
+    attempts, reason = [], Reason.TOO_FEW_FRAMES
+    for found in _described(recording, model, detector):
+        if found.evidence is None:
+            reason = found.ending.reason if reason is Reason.TOO_FEW_FRAMES and found.ending.reason else reason
+            continue
+        judgement = model.judge(model.encode(found.evidence), threshold=threshold)
+        if judgement.score < judgement.threshold:
+            raise EnrolmentError(
+                f"it looks like a spoof (score {judgement.score:.2f}, needs {judgement.threshold:.2f})"
+            )
+        if judgement.doubt:
+            reason = judgement.doubt
+        else:
+            attempts.append(found.evidence.cues)
+    if not attempts:
+        raise EnrolmentError(f"{reason}. {reason.hint}")
+    return attempts
+
+
+def _described(recording: Source, model: Model, detector: Detector) -> Iterator[Encoding]:
+    with open_clip(recording) as clip:
+        for _ in range(_ATTEMPTS_A_RECORDING):
+            if (start := next((packet for packet in clip.packets if packet.is_keyframe), None)) is None:
+                return
+            yield describe(chain([start], clip.packets), model.recipe, detector, clip.photo)

@@ -1,0 +1,73 @@
+"""Fitting one cue's codebook, classifier and client background."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from livegate.arrays import Array, Floats
+from livegate.errors import LivegateError
+from livegate.lab.features import Example
+from livegate.models import fitting
+from livegate.models.clients import Background, MixtureBackground, SvmBackground
+from livegate.models.model import Head
+from livegate.models.recipe import ClientSettings, CueRecipe
+
+_MOST_COHORT = 50
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One cue's rows over many examples."""
+
+    values: Floats
+    owner: Array
+    """The index of each row's example."""
+    live: Array
+    words: Floats | None
+
+
+def coded_rows(name: str, cue: CueRecipe, examples: Sequence[Example], seed: int) -> Rows:
+    found = {
+        index: each.evidence.cues[name]
+        for index, each in enumerate(examples)
+        if each.evidence and name in each.evidence.cues
+    }
+    labels = np.array([example.sample.live for example in examples])
+    if len({examples[index].sample.live for index in found}) < 2:
+        raise LivegateError(
+            f"cue {name} needs both live and attack samples; if it looks at motion, they must be videos"
+        )
+
+    def owners() -> Array:
+        return np.repeat(list(found), [len(rows) for rows in found.values()])
+
+    words = None
+    if cue.codebook:
+        words = fitting.fit_codebook(cue.codebook, np.vstack(list(found.values())), labels[owners()], seed)
+        found = {index: cue.codebook.encode(rows, words) for index, rows in found.items()}
+    return Rows(np.vstack(list(found.values())), owners(), labels[owners()], words)
+
+
+def fit_head(cue: CueRecipe, rows: Rows, examples: Sequence[Example], seed: int, clients: bool = True) -> Head:
+    classifier = fitting.fit_classifier(cue.classifier, rows.values, rows.live, seed)
+    background = _fit_background(cue.client, rows, examples, seed) if cue.client and clients else None
+    return Head(classifier, rows.words, background)
+
+
+def _fit_background(settings: ClientSettings, rows: Rows, examples: Sequence[Example], seed: int) -> Background:
+    attacks = rows.values[~rows.live]
+    if settings.kind == "svm":
+        kept = attacks[fitting.some_of(len(attacks), settings.cohort_rows, seed)]
+        return SvmBackground(fitting.fit_scaler(rows.values), kept.astype(np.float32))
+    mixtures = fitting.fit_mixtures(settings, rows.values, rows.live, seed)
+    members = np.array([example.sample.subject or example.sample.origin for example in examples])
+    cohort = np.unique(members[[not example.sample.live for example in examples]])
+    projected, of_row = mixtures.projection(attacks), members[rows.owner[~rows.live]]
+    means = [
+        mixtures.attack.adapted_means(projected[of_row == member], settings.relevance)
+        if member in of_row
+        else mixtures.attack.means
+        for member in cohort[fitting.some_of(len(cohort), _MOST_COHORT, seed)]
+    ]
+    return MixtureBackground(mixtures, np.stack(means), settings.relevance)

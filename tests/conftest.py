@@ -1,0 +1,98 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from livegate import runtime
+
+runtime.configure()  # before NumPy starts its threads
+
+pytest_plugins = ["tests.servers"]
+
+QUICK_RECIPE = """
+[cues.cubes]
+features = { kind = "cubes", window = 96, frames = 8, count = 40 }
+codebook = { size = 8, sigma = 0.1 }
+client = { kind = "svm" }
+
+[cues.lbp]
+features = { kind = "lbp" }
+classifier = { kind = "logistic" }
+client = { kind = "gmm", real_components = 1, attack_components = 1 }
+pooling = "min"
+
+[fusion]
+folds = 3
+"""
+
+
+@pytest.fixture(autouse=True)
+def own_store(tmp_path, monkeypatch):
+    """No test reads the developer's settings or store."""
+    for name in os.environ:
+        if name.startswith("LIVEGATE_") and name[9:] not in ("WEIGHTS", "CACHE", "FOOTAGE"):
+            monkeypatch.delenv(name)
+    (tmp_path / ".empty.toml").touch()
+    monkeypatch.setenv("LIVEGATE_CONFIG", str(tmp_path / ".empty.toml"))
+    monkeypatch.setenv("LIVEGATE_STORE", str(tmp_path / "store"))
+
+
+@pytest.fixture(scope="session")
+def footage():
+    if not os.environ.get("LIVEGATE_FOOTAGE"):
+        pytest.fail("set LIVEGATE_FOOTAGE to the folder of real recordings")
+    return Path(os.environ["LIVEGATE_FOOTAGE"])
+
+
+@pytest.fixture(scope="session")
+def manifest(tmp_path_factory):
+    """Of 24 generated clips of 22 frames: 3 cameras, 4 subjects, both classes, JPEG and H.264."""
+    from tests import clips
+
+    folder = tmp_path_factory.mktemp("clips")
+    rows = ["path,label,attack_type,subject,camera,session,recording"]
+    for number in range(24):
+        live, name = number % 2 == 0, f"{number:02}.mkv"
+        clips.write(folder / name, clips.pictures(live, 1000 + number, 22), "h264" if number % 4 < 2 else "jpeg")
+        label = "bona_fide," if live else "attack,screen"
+        rows.append(f"{name},{label},s{number // 2 % 4},c{number // 8},{number // 8 + 1},r{number}")
+    (folder / "manifest.csv").write_text("\n".join(rows) + "\n")
+    return folder / "manifest.csv"
+
+
+@pytest.fixture(scope="session")
+def quick_recipe(tmp_path_factory):
+    path = tmp_path_factory.mktemp("recipe") / "quick.toml"
+    path.write_text(QUICK_RECIPE)
+    return path
+
+
+@pytest.fixture(scope="session")
+def model_dir(manifest, quick_recipe, tmp_path_factory):
+    """A small model that tells generated live clips from generated attacks, with no backbone."""
+    from livegate import train
+
+    folder = tmp_path_factory.mktemp("model")
+    train(manifest, folder, quick_recipe)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(model_dir):
+    from livegate.models.model_file import load_model
+
+    return load_model(model_dir)
+
+
+@pytest.fixture(scope="session")
+def live_clip(tmp_path_factory):
+    from tests import clips
+
+    return clips.write(tmp_path_factory.mktemp("live") / "live.mp4", clips.pictures(True, 1, 24))
+
+
+@pytest.fixture(scope="session")
+def attack_clip(tmp_path_factory):
+    from tests import clips
+
+    return clips.write(tmp_path_factory.mktemp("attack") / "attack.mp4", clips.pictures(False, 2, 24))
