@@ -1,7 +1,112 @@
 """The cameras, and how the gateway reads them."""
 
-from livegate.validation import Section
+import re
+from pathlib import Path
+from typing import Any, Literal, Self
+from urllib.parse import quote, unquote, urlsplit
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from livegate.validation import Id, Section
+
+Mode = Literal["claims", "continuous"]
+Kind = Literal["rtsp", "http", "usb", "file"]
+
+_SCHEMES: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "https": "http"}
+_PLAIN_LOGIN = re.compile(r"([\w.~!$&'()*+,;=:-]|%[0-9A-Fa-f]{2})*", re.ASCII)
+_LOGIN_LENGTH = 127  # FFmpeg's RTSP client cuts off the rest without a word
+_USE_FIELDS = "put them in the keys username and password, as they are"
+
+
+class CameraSettings(Section):
+    url: SecretStr = Field(description="rtsp(s)://, http(s):// for MJPEG, /dev/video0, or the path of a video file.")
+    username: str | None = None
+    password: SecretStr | None = Field(None, description="As it is typed into the camera, not percent-encoded.")
+    mode: Mode = Field("claims", description="`continuous` is for a camera with no reader: one decision a visit.")
+    rotation: Literal[0, 90, 180, 270] = Field(0, description="Degrees anticlockwise that make the picture upright.")
+    description: str | None = Field(None, max_length=300, description="Shown to operators.")
+    ca_file: Path | None = Field(None, description="Who signed the certificate of an rtsps:// or https:// camera.")
+    verify_tls: bool = True
+    size: str | None = Field(None, pattern=r"^\d{2,4}x\d{2,4}$", description="To ask of a USB camera: 1280x720.")
+
+    @field_validator("url", "username", "password", "mode", "rotation", mode="before")
+    @classmethod
+    def _as_typed(cls, value: Any, info: Any) -> Any:
+        if info.field_name in ("username", "password"):
+            return str(value) if type(value) is int else value
+        if not isinstance(value, str):
+            return value
+        if info.field_name == "rotation":
+            return int(value) if value.isdecimal() else value
+        return value.strip().lower() if info.field_name == "mode" else value.strip()
+
+    @model_validator(mode="after")
+    def _can_be_opened(self) -> Self:
+        url = self.url.get_secret_value()
+        if not url or not url.isprintable():
+            raise ValueError("url must be one line of text")
+        if "://" in url:
+            self._check_address(url)
+        elif self.username or self.password or re.match(r"(?i)(rtsps?|https?):|[^/\\]*:.*@|\d+(\.\d+){3}[:/]", url):
+            raise ValueError("url must start with rtsp://, rtsps://, http:// or https:// for a network camera")
+        if self.size and self.kind != "usb":
+            raise ValueError("size is for USB cameras; set a network camera's size in the camera")
+        return self
+
+    def _check_address(self, url: str) -> None:
+        scheme, _, rest = url.partition("://")
+        if scheme.lower() not in _SCHEMES:
+            raise ValueError("url must start with rtsp://, rtsps://, http:// or https://, or be a path")
+        login, has_login, _ = rest.rpartition("@")
+        if not _PLAIN_LOGIN.fullmatch(login):
+            raise ValueError(f"url has special characters before an @; if they are credentials, {_USE_FIELDS}")
+        if has_login and (self.username or self.password):
+            raise ValueError(f"url holds credentials too; {_USE_FIELDS}")
+        if self.password and not self.username:
+            raise ValueError("password needs a username")
+        try:
+            reachable = urlsplit(url).hostname and urlsplit(url).port != 0
+        except ValueError:  # its text quotes the address
+            reachable = False
+        if not reachable or " " in url:
+            raise ValueError("url needs a host, a port from 1 to 65535 if any, and no spaces")
+        if ":" in (self.username or "") or len(self._login()) > _LOGIN_LENGTH:
+            raise ValueError(f"username cannot hold ':', and with password must be under {_LOGIN_LENGTH} encoded bytes")
+
+    @property
+    def kind(self) -> Kind:
+        url = self.url.get_secret_value()
+        if "://" in url:
+            return _SCHEMES[url.partition("://")[0].lower()]
+        return "usb" if url.startswith(("/dev/video", "/dev/v4l/")) else "file"
+
+    @property
+    def address(self) -> str:
+        """Safe to show. It leaves out a network camera's path, where some makers put the password."""
+        url = self.url.get_secret_value()
+        if self.kind in ("usb", "file"):
+            return url
+        parts = urlsplit(url)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+    def url_with_login(self) -> SecretStr:
+        """For a network camera."""
+        scheme, _, rest = self.url.get_secret_value().partition("://")
+        login = self._login()
+        return SecretStr(f"{scheme.lower()}://{login}{'@' * bool(login)}{rest.rpartition('@')[2]}")
+
+    def _login(self) -> str:
+        parts = urlsplit(self.url.get_secret_value())
+        username = self.username or unquote(parts.username or "")
+        password = self.password.get_secret_value() if self.password else unquote(parts.password or "")
+        return f"{quote(username, safe='')}:{quote(password, safe='')}" if username else ""
 
 
 class GatewaySettings(Section):
-    pass
+    cameras: dict[Id, CameraSettings] = Field({}, max_length=20_000)
+    group: str | None = Field(
+        None, pattern=r"^[\w-]{1,50}$", description="Gateways of one group list the same cameras, and share them out."
+    )
+    claim_delay: float = Field(3.0, gt=0, le=60, description="Seconds after its moment until which a claim is judged.")
+    stall: float = Field(2.0, ge=0.2, le=60, description="Seconds without a frame after which a camera is reconnected.")
+    buffer_mb: int = Field(32, ge=1, le=1024, description="The most that is kept of one camera's recent frames.")

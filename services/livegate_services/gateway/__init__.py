@@ -1,0 +1,1 @@
+"""The gateway: cameras and claims in, frame records out."""

@@ -1,0 +1,22 @@
+"""The gateway's Prometheus metrics. A camera's series exist only in the gateway that reads it."""
+
+from contextlib import suppress
+
+from prometheus_client import Counter, Gauge
+
+UP = Gauge("livegate_camera_up", "1 while a camera sends frames.", ["camera"])
+KEYFRAME_SECONDS = Gauge("livegate_camera_keyframe_seconds", "Time between a camera's keyframes.", ["camera"])
+FRAMES = Counter("livegate_camera_frames", "Frames received.", ["camera"])
+BYTES = Counter("livegate_camera_bytes", "Bytes received.", ["camera"])
+RECONNECTS = Counter("livegate_camera_reconnects", "Connections that failed or ended.", ["camera"])
+GAPS = Counter("livegate_camera_gaps", "Times that frames were missing from the stream.", ["camera"])
+
+CLAIMS = Counter("livegate_gateway_claims", "Claims: `sent`, `duplicate`, or why no frames were sent.", ["outcome"])
+DROPPED = Counter("livegate_gateway_dropped_records", "Records given up because the broker was slow or away.")
+SETTINGS_OK = Gauge("livegate_gateway_settings_ok", "0 while the settings file is broken and older cameras serve.")
+
+
+def forget_camera(camera: str) -> None:
+    for metric in (UP, KEYFRAME_SECONDS, FRAMES, BYTES, RECONNECTS, GAPS):
+        with suppress(KeyError):
+            metric.remove(camera)
