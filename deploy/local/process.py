@@ -60,6 +60,7 @@ class Process:
         self.command, self.log, self.port, self.environment = command, log, port, environment
         self._child: subprocess.Popen[bytes] | None = None
         self._log_start = 0
+        self.folder = log.parent
 
     def __enter__(self) -> Self:
         try:
@@ -92,7 +93,7 @@ class Process:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                cwd=self.log.parent,
+                cwd=self.folder,
                 env=self.environment,
                 start_new_session=True,
             )
@@ -113,6 +114,11 @@ class Process:
     def output(self) -> str:
         """What it has written since it was last started."""
         return self.log.read_bytes()[self._log_start :].decode(errors="replace")
+
+    def memory(self, kind: str = "VmHWM") -> int:
+        """In bytes, by Linux's name for it: by default the most that was ever resident."""
+        lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(f"{kind}:"))
 
     def send(self, number: signal.Signals) -> None:
         if self._child:

@@ -1,8 +1,9 @@
 """Array types, and the MessagePack that carries them between processes. Nothing in it can run code."""
 
 import math
+from collections.abc import Hashable
 from functools import cache
-from typing import Any, TypeAlias, TypeVar, get_origin
+from typing import Any, TypeAlias, TypeVar, cast, get_origin
 
 import msgspec
 import numpy as np
@@ -64,7 +65,7 @@ def unpack(data: bytes, kind: type[Packed], version: int, error: type[LivegateEr
         found = f"format {data[0]}" if data else "no content"
         raise error(f"it has {found}, and this release reads format {version}")
     try:
-        value: Packed = _decoder(kind).decode(memoryview(data)[1:])
+        value: Packed = _decoder(cast(Hashable, kind)).decode(memoryview(data)[1:])
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError, OverflowError) as problem:
         # Only our own errors are known not to quote the content.
         cause = problem.__cause__ if type(problem.__cause__) is ValueError else "it is not of the expected form"

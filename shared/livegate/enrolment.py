@@ -1,18 +1,16 @@
 """From a client's recordings to an enrolment, refusing those that would make a poor model."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain
+from collections.abc import Sequence
 from pathlib import Path
 
 from livegate.arrays import Array
 from livegate.errors import EnrolmentError, MediaError
 from livegate.models.model import Model
-from livegate.pipeline.direct import describe
-from livegate.pipeline.messages import Encoding
+from livegate.pipeline.direct import describe_attempts
 from livegate.reasons import Reason
 from livegate.store.clients import Enrolment
 from livegate.video.detectors import Detector
-from livegate.video.files import Source, open_clip
+from livegate.video.files import Source
 
 MOST_RECORDINGS = 200
 _ATTEMPTS_A_RECORDING = 12
@@ -36,7 +34,7 @@ def enrolment_from(
 
 def _attempts(recording: Source, model: Model, detector: Detector, threshold: float | None) -> list[dict[str, Array]]:
     attempts, reason = [], Reason.TOO_FEW_FRAMES
-    for found in _described(recording, model, detector):
+    for found in describe_attempts(recording, model.recipe, detector, _ATTEMPTS_A_RECORDING):
         if found.evidence is None:
             reason = found.ending.reason if reason is Reason.TOO_FEW_FRAMES and found.ending.reason else reason
             continue
@@ -52,11 +50,3 @@ def _attempts(recording: Source, model: Model, detector: Detector, threshold: fl
     if not attempts:
         raise EnrolmentError(f"{reason}. {reason.hint}")
     return attempts
-
-
-def _described(recording: Source, model: Model, detector: Detector) -> Iterator[Encoding]:
-    with open_clip(recording) as clip:
-        for _ in range(_ATTEMPTS_A_RECORDING):
-            if (start := next((packet for packet in clip.packets if packet.is_keyframe), None)) is None:
-                return
-            yield describe(chain([start], clip.packets), model.recipe, detector, clip.photo)

@@ -3,7 +3,6 @@ import pytest
 
 from livegate import runtime, weights
 from livegate.cues.dinov2 import Dinov2
-from livegate.errors import SettingsError
 
 # The first eight features from the transformers library in float32: (block 4, final) x (class token, patch mean).
 REFERENCE = {
@@ -72,11 +71,3 @@ def test_a_cached_graph_is_reused_and_a_damaged_one_is_rebuilt():
 def test_a_gpu_gets_the_float32_graph(monkeypatch):
     monkeypatch.setattr(runtime, "on_gpu", lambda: True)
     assert Dinov2(28, (1,), int8=True).graph_file() == Dinov2(28, (1,), int8=False).graph_file()
-
-
-@pytest.mark.parametrize(
-    ("size", "taps"), [(100, (4,)), (0, (4,)), (532, (4,)), (112, ()), (112, (13,)), (112, (4, 2))]
-)
-def test_impossible_networks_are_refused(size, taps):
-    with pytest.raises(SettingsError):
-        Dinov2(size, taps)

@@ -5,14 +5,19 @@ from contextlib import closing
 import pytest
 from pydantic import SecretStr
 
+from benchmarks.chaos.scenes import make_clip
 from deploy.local.accounts import create_accounts
 from deploy.local.certificates import make_certificates
 from deploy.local.process import wait_for
-from deploy.local.servers import KafkaServer
+from deploy.local.servers import KafkaServer, RedisServer
+from deploy.local.stack import WORKERS, Stack
+from livegate import Livegate
 from livegate.errors import SettingsError, TransportError
 from livegate.pipeline.records import Record, Topic
 from livegate.settings import Timing
+from livegate.store.cache import ClientCache
 from livegate.stream.kafka import KafkaTransport, clients, layout
+from tests.fleet.sending import PATIENT, decision_on, send
 
 
 @pytest.fixture(scope="module")
@@ -84,3 +89,32 @@ def test_a_broker_with_an_unknown_certificate_is_not_trusted(secure_kafka, tmp_p
 def test_a_missing_certificate_file_is_named(secure_kafka, tmp_path):
     with pytest.raises(SettingsError, match=r"kafka\.ca_file cannot be read"):
         transport_of(secure_kafka, ca_file=tmp_path / "absent.pem").producer()
+
+
+@pytest.fixture(scope="module")
+def secure_redis(tmp_path_factory, certificates):
+    with RedisServer(tmp_path_factory.mktemp("redis"), certificates=certificates) as server:
+        yield server.settings
+
+
+def test_redis_needs_the_password_and_a_trusted_certificate(secure_redis, tmp_path):
+    changes = {}, {"password": SecretStr("wrong")}, {"password": None}, {"ca_file": make_certificates(tmp_path).ca_file}
+    answers = [ClientCache(secure_redis.model_copy(update=change), "test").answers() for change in changes]
+    assert answers == [True, False, False, False]
+
+
+def test_the_workers_run_with_the_least_rights_over_tls(secure_kafka, secure_redis, tmp_path, model, live_clip):
+    users = create_accounts(secure_kafka, Timing(**PATIENT))
+    with Stack(tmp_path, 0, {"timing": PATIENT, "log_level": "debug"}, secure_kafka, secure_redis) as stack:
+        gate = Livegate(settings=stack.settings)
+        gate.publish(model, promote=True)
+        gate.enroll("ann", [live_clip])
+        for name in WORKERS:
+            stack.add(name, {"kafka": users[name].model_dump()})
+        stack.wait_ready()
+        send(transport_of(users["gateway"]), make_clip(True, 7, "h264").records("door", "a1", "ann"))
+        decision = decision_on(transport_of(users["bridge"]), "door", "a1")
+        assert (decision.verdict, decision.client_model) == ("live", True)
+        logs = "".join(service.output() for service in stack.all_services())
+    assert "Redis does not answer" not in logs
+    assert not any(each.password.get_secret_value() in logs for each in (secure_redis, *users.values()))

@@ -45,7 +45,7 @@ def correlation(spectra: Pixels, origins: Array, side: int, depth: int, levels: 
                     total += value
                     squares += value * value
                     products += value * (before[index] - origin_before)
-                spread = np.sqrt(max(squares - total * total / area, 0))
+                spread = np.sqrt(np.maximum(squares - total * total / area, 0))
                 if spread > 0 and spread_before > 0:
                     result[cube, step - 1, channel] = (products - total * sum_before / area) / (spread * spread_before)
                 sum_before, spread_before = total, spread

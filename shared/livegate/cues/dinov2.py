@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from livegate import runtime, weights
-from livegate.errors import SettingsError
 from livegate.files import write_atomically
 
 BLOCKS = 12
@@ -35,18 +34,12 @@ class Dinov2:
     taps: tuple[int, ...]
     int8: bool = True
 
-    def __post_init__(self) -> None:
-        if self.size % PATCH or not PATCH <= self.size <= LARGEST_SIZE:
-            raise SettingsError(f"A backbone crop's size must be a multiple of {PATCH} up to {LARGEST_SIZE}.")
-        if not self.taps or list(self.taps) != sorted(set(self.taps) & set(range(1, BLOCKS + 1))):
-            raise SettingsError(f"A backbone's taps must be rising block numbers from 1 to {BLOCKS}.")
-
     def embed(self, crop: NDArray[np.uint8]) -> NDArray[np.float32]:
-        """A (size, size, 3) RGB picture to (taps, 2, WIDTH) features."""
-        return self.run((crop.transpose(2, 0, 1) - _MEAN) / _DEVIATION)
+        """A (3, size, size) RGB picture to (taps, 2, WIDTH) features."""
+        return self.run((crop - _MEAN) / _DEVIATION)
 
     def run(self, pixels: NDArray[np.floating]) -> NDArray[np.float32]:
-        """The same for a (3, size, size) picture that is already normalised."""
+        """The same for a picture that is already normalised."""
         (embedding,) = _session(self).run(None, {"pixels": np.ascontiguousarray(pixels, np.float32)})
         return np.asarray(embedding)
 

@@ -66,7 +66,7 @@ def _transforms(planes: Pixels, wrapped: bool) -> Iterator[Floats]:
 
 
 @kernel
-def _excess(centre: int, edges: int, corners: int) -> np.float32:
+def _excess(centre: np.int16, edges: np.int16, corners: np.int16) -> np.float32:
     """A pixel minus its blurred value. The sums are whole numbers, so a flat area gives exactly zero."""
     return _EDGE * np.float32(np.int16(4 * centre - edges)) + _CORNER * np.float32(np.int16(4 * centre - corners))
 

@@ -39,6 +39,8 @@ class Example:
     """None if the attempt was undecided, for `reason`."""
     reason: Reason | None = None
     video: str | None = None
+    simulated: str | None = None
+    """What the simulation made of the sample, if this is not the sample itself."""
 
 
 def extract(
@@ -51,15 +53,20 @@ def extract(
     files = [folder / fingerprint(sample.path) for sample in samples]
     missing = {file: sample.path for file, sample in zip(files, samples, strict=True) if _cached(file) is None}
     work = partial(_describe_into, recipe, detector)
-    if failures := [failure for failure in in_parallel(work, list(missing.items()), "features", jobs) if failure]:
-        more = f"\n... and {len(failures) - _NAMED} more" * (len(failures) > _NAMED)
-        raise MediaError("these samples cannot be read:\n" + "\n".join(failures[:_NAMED]) + more)
+    refuse_unreadable([f"{path}: no such file" for path in missing.values() if not path.exists()])
+    refuse_unreadable([failure for failure in in_parallel(work, list(missing.items()), "features", jobs) if failure])
     examples = []
     for sample, file in zip(samples, files, strict=True):
         if (found := _cached(file)) is None:
             raise LivegateError(f"the feature cache {folder} was changed while it was in use")
         examples.append(Example(sample, found.evidence, found.ending.reason, found.ending.video))
     return examples
+
+
+def refuse_unreadable(failures: Sequence[str]) -> None:
+    if failures:
+        more = f"\n... and {len(failures) - _NAMED} more" * (len(failures) > _NAMED)
+        raise MediaError("these samples cannot be read:\n" + "\n".join(failures[:_NAMED]) + more)
 
 
 def in_parallel(work: Callable[[Job], Result], todo: list[Job], what: str, jobs: int | None = None) -> Iterator[Result]:

@@ -8,8 +8,10 @@ import numpy as np
 from livegate.arrays import Array, Floats
 from livegate.errors import LivegateError
 from livegate.lab.features import Example
+from livegate.lab.weighting import head_weights
 from livegate.models import fitting
-from livegate.models.clients import Background, MixtureBackground, SvmBackground
+from livegate.models.classifiers import Classifier
+from livegate.models.clients import Background, MixtureBackground, ShiftBackground, SvmBackground
 from livegate.models.model import Head
 from livegate.models.recipe import ClientSettings, CueRecipe
 
@@ -50,7 +52,15 @@ def coded_rows(name: str, cue: CueRecipe, examples: Sequence[Example], seed: int
 
 
 def fit_head(cue: CueRecipe, rows: Rows, examples: Sequence[Example], seed: int, clients: bool = True) -> Head:
-    classifier = fitting.fit_classifier(cue.classifier, rows.values, rows.live, seed)
+    classifier: Classifier
+    if cue.classifier.kind == "ridge":
+        shares = head_weights([examples[index] for index in rows.owner])
+        classifier = fitting.fit_ridge(rows.values, rows.live, shares, cue.classifier.penalty)
+        if cue.client and cue.client.kind == "shift" and clients:
+            typical = shares[0, rows.live] @ classifier.each(rows.values[rows.live])
+            return Head(classifier, rows.words, ShiftBackground(classifier, typical))
+    else:
+        classifier = fitting.fit_classifier(cue.classifier, rows.values, rows.live, seed)
     background = _fit_background(cue.client, rows, examples, seed) if cue.client and clients else None
     return Head(classifier, rows.words, background)
 

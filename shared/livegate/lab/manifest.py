@@ -1,14 +1,203 @@
-"""Reading a manifest."""
+"""A data set as people keep it: a CSV manifest, or a folder with live/ and spoof/ in it."""
 
 import csv
+import difflib
+import io
+import logging
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from livegate.errors import LivegateError
 from livegate.lab.samples import Sample
+from livegate.validation import checked_id
+from livegate.video.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES
+
+log = logging.getLogger(__name__)
+
+COLUMNS = ("path", "label", "attack_type", "subject", "camera", "session", "recording", "split")
+MOST_BYTES = 256 * 2**20  # about two million rows
+_HEADER_WITHIN = 50  # lines; a title or notes may come first
+_NAMED = 10
+
+# Keys are in lower case, without spaces or punctuation.
+_COLUMNS = {name.replace("_", ""): name for name in COLUMNS}
+_COLUMNS |= {f"{name}id": name for name in ("subject", "camera", "session", "recording")}
+_LIVE = dict.fromkeys(("bonafide", "live", "real", "genuine"), True)
+_LIVE |= dict.fromkeys(("attack", "attacks", "spoof", "spoofs", "fake"), False)
+_SPLITS = {
+    spelling: spellings[0]
+    for spellings in (
+        ("train", "training"),
+        ("dev", "devel", "development", "val", "valid", "validation"),
+        ("test", "testing", "eval", "evaluation"),
+        ("enrol", "enroll", "enrolment", "enrollment"),
+    )
+    for spelling in spellings
+}
+_NOTHING = {"", "-", "n/a", "#n/a", "null", "none", "nan", "\\n"}
 
 
 def read_samples(path: Path) -> list[Sample]:
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return [
-            Sample(path.parent / row.pop("path"), row.pop("label") == "bona_fide", **row)
-            for row in csv.DictReader(file)
-        ]
+    """Whether each sample's file can be read shows only when it is used."""
+    try:
+        samples = _from_folder(path) if path.is_dir() else _from_table(path)
+    except OSError as problem:
+        raise LivegateError(f"cannot read {problem.filename or path}: {problem.strerror}") from None
+    if not samples:
+        raise LivegateError(f"{path} has no samples")
+    return samples
+
+
+def write_manifest(samples: Iterable[Sample], folder: Path) -> str:
+    """The text of a manifest that is to lie in `folder`."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(COLUMNS)
+    for sample in samples:
+        path = os.path.relpath(sample.path.resolve(), folder.resolve())
+        path = path if path[0].isalnum() or path[0] == "." else f"./{path}"  # never a formula
+        writer.writerow([path, sample.label, *(getattr(sample, name) for name in COLUMNS[2:])])
+    return text.getvalue()
+
+
+def _key(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).lower()
+
+
+def _from_table(path: Path) -> list[Sample]:
+    if path.stat().st_size > MOST_BYTES:
+        raise LivegateError(f"{path} is larger than {MOST_BYTES >> 20} MB, the most for a manifest")
+    try:
+        lines = io.StringIO(path.read_text(encoding="utf-8-sig")).readlines()
+    except UnicodeDecodeError:
+        raise LivegateError(f"{path} is not UTF-8 text; save it as CSV in UTF-8") from None
+    start, separator, header = _header(path, lines)
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=False)
+    found: dict[Path, tuple[int, Sample]] = {}
+    spellings: dict[tuple[str, str], str] = {}
+    problems = []
+    try:
+        for raw in reader:
+            line, cells = start + reader.line_num, [cell.strip() for cell in raw]
+            is_note = bool(cells) and cells[0].startswith("#") and not any(_key(cell) in _LIVE for cell in cells[1:])
+            if not any(cells) or is_note or {"path", "label"} <= set(map(_key, cells)):
+                continue
+            try:
+                sample = _sample(path.parent, header, cells)
+                _check_spelling(sample, spellings)
+                first, earlier = found.setdefault(sample.path.resolve(), (line, sample))
+                if replace(earlier, path=sample.path) != sample:
+                    differing = next(name for name in COLUMNS[1:] if getattr(earlier, name) != getattr(sample, name))
+                    raise LivegateError(f"{sample.path.name} is also on line {first}, with another {differing}")
+                if first != line:
+                    log.warning("%s: line %d repeats line %d, and counts once", path, line, first)
+            except LivegateError as problem:
+                problems.append(f"{path}, line {line}: {problem}")
+                if len(problems) == _NAMED:
+                    break
+    except csv.Error as problem:
+        problems.append(f"{path}, line {start + reader.line_num}: {problem}")
+    if problems:
+        raise LivegateError("\n".join(problems))
+    return [sample for _, sample in found.values()]
+
+
+def _header(path: Path, lines: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The header's line number, its separator, and each column's name: empty for one that means nothing here."""
+    for number, line in enumerate(lines[:_HEADER_WITHIN], 1):
+        for separator in ",;\t|":
+            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            names = [_COLUMNS.get(_key(cell), "") for cell in cells]
+            if not {"path", "label"} <= set(names):
+                continue
+            for cell, name in zip(cells, names, strict=True):
+                if name and names.count(name) > 1:
+                    raise LivegateError(f"{path}, line {number}: there are two columns for {name}")
+                # Passing over a mistyped `recording` or `split` would let test data into training.
+                unused = [each for each in COLUMNS if each not in names]
+                if not name and (near := difflib.get_close_matches(_key(cell), unused, 1, 0.8)):
+                    raise LivegateError(f"{path}, line {number}: rename column {cell!r}; is it {near[0]}?")
+            if others := [cell for cell, name in zip(cells, names, strict=True) if cell.strip() and not name]:
+                log.warning("%s: these columns are not used: %s", path, ", ".join(map(repr, others)))
+            return number, separator, names
+    raise LivegateError(f"{path} has no header with the columns path and label; it may also have {COLUMNS[2:]}")
+
+
+def _sample(folder: Path, header: list[str], cells: list[str]) -> Sample:
+    if any(cells[len(header) :]):
+        raise LivegateError("there are more cells than columns; put a cell that holds the separator in quotes")
+    row = {name: cell for name, cell in zip(header, cells, strict=False) if name and cell.lower() not in _NOTHING}
+    if not (name := row.pop("path", "")) or not name.replace("\xa0", " ").isprintable():
+        raise LivegateError("the path is empty, or has a control character; is a quotation mark left open?")
+    if (live := _LIVE.get(_key(label := row.pop("label", "")))) is None:
+        raise LivegateError(f"the label is {label[:40]!r}; write bona_fide or attack")
+    for column, text in row.items():
+        checked_id(text, f"the {column}")
+    if split := row.get("split"):
+        if _key(split) not in _SPLITS:
+            raise LivegateError(f"the split is {split!r}; write train, dev, test or enrol")
+        row["split"] = _SPLITS[_key(split)]
+    kind = row.pop("attack_type", "").lower()
+    if live and kind and not _LIVE.get(_key(kind)) and kind != "na":
+        raise LivegateError(f"the label is bona_fide, but the attack_type is {kind!r}")
+    if not live and row.get("split") == "enrol":
+        raise LivegateError("an attack cannot be in the enrol split")
+    if "\\" in name and not os.path.lexists(folder / name):
+        name = name.replace("\\", "/")
+    return Sample(folder / name, live, "" if live else kind, **row)
+
+
+def _check_spelling(sample: Sample, seen: dict[tuple[str, str], str]) -> None:
+    """`Door` and `door` as two cameras would put one camera on both sides of a split."""
+    for column in ("subject", "camera", "session", "recording"):
+        text = getattr(sample, column)
+        if (first := seen.setdefault((column, " ".join(text.casefold().split())), text)) != text:
+            raise LivegateError(f"the {column} is {text!r} here and {first!r} above; spell one {column} one way")
+
+
+def _from_folder(root: Path) -> list[Sample]:
+    samples = list(_from_classes(root, ""))
+    for folder in _visible(root):
+        if folder.is_dir() and _key(folder.name) in _SPLITS:
+            samples += _from_classes(folder, _SPLITS[_key(folder.name)])
+    if not samples and (root / "manifest.csv").is_file():
+        return _from_table(root / "manifest.csv")
+    if not samples:
+        raise LivegateError(f"{root} has no videos or photos in folders named live/ or spoof/, and no manifest.csv")
+    if others := [each.name for each in _visible(root) if each.is_dir() and _key(each.name) not in _LIVE | _SPLITS]:
+        log.warning("%s: these folders are not used: %s", root, ", ".join(map(repr, others)))
+    if clips := sum(sample.path.is_dir() for sample in samples):
+        log.warning("%s: %d folders hold only pictures, and each is read as the frames of one clip", root, clips)
+    return samples
+
+
+def _from_classes(root: Path, split: str) -> Iterator[Sample]:
+    """The first level of subfolders names the subject of a live sample, and the type of an attack."""
+    for folder in _visible(root):
+        if (live := _LIVE.get(_key(folder.name))) is not None and folder.is_dir():
+            for path in _recordings(folder, set()):
+                parts = path.relative_to(folder).parts
+                name = parts[0] if len(parts) > 1 else ""
+                yield Sample(path, live, "" if live else name.lower(), name if live else "", split=split)
+
+
+def _recordings(folder: Path, visited: set[Path]) -> Iterator[Path]:
+    top, real = not visited, folder.resolve()
+    if real in visited:
+        return
+    visited.add(real)
+    entries = [
+        each for each in _visible(folder) if each.is_dir() or each.suffix.lower() in PHOTO_SUFFIXES + VIDEO_SUFFIXES
+    ]
+    if not top and entries and all(each.suffix.lower() in PHOTO_SUFFIXES for each in entries):
+        yield folder
+        return
+    for entry in entries:
+        yield from _recordings(entry, visited) if entry.is_dir() else [entry]
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))

@@ -22,3 +22,7 @@ class Sample:
     @property
     def origin(self) -> str:
         return self.recording or str(self.path)
+
+    @property
+    def label(self) -> str:
+        return "bona_fide" if self.live else "attack"

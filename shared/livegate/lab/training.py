@@ -1,9 +1,8 @@
 """From labelled recordings to a model, with its fusion and threshold from data that its classifiers did not see."""
 
-import logging
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -11,29 +10,26 @@ from typing import Any
 
 import numpy as np
 from msgspec.structs import replace as replace_field
-from scipy.optimize import minimize
-from scipy.special import expit
 
-from livegate.arrays import Array, Floats
 from livegate.errors import LivegateError
 from livegate.lab.error_rates import equal_error
 from livegate.lab.features import Example, extract
 from livegate.lab.folds import grouped_folds
+from livegate.lab.fusing import Scored, fit_fusion
 from livegate.lab.heads import coded_rows, fit_head
 from livegate.lab.manifest import read_samples
+from livegate.lab.samples import Sample
+from livegate.lab.simulated import has_enough_attacks, simulated_examples
 from livegate.models import fitting
+from livegate.models.evidence import Evidence
 from livegate.models.fusion import Fusion
 from livegate.models.model import Learned, Model
 from livegate.models.model_file import save_model
 from livegate.models.recipe import Recipe, load_recipe
 from livegate.progress import tracked
 
-log = logging.getLogger(__name__)
 _SEARCH_FOLDS = 10
-_RIDGE = 1e-2  # keeps fusion weights finite when development scores separate the classes
 _UNFUSED = Fusion({}, 0.0, 0.0, 0.0)
-
-Scored = list[tuple[Example, dict[str, float]]]
 
 
 def train(
@@ -51,43 +47,66 @@ def train(
     examples = extract(samples, recipe, detector, jobs)
     training = [example for example in examples if example.sample.split != "dev"]
     development = [example for example in examples if example.sample.split == "dev"]
-    return save_model(fit(recipe, training, development), Path(out))
+    return save_model(fit(recipe, training, development, detector, jobs), Path(out))
 
 
-def fit(recipe: Recipe, training: Sequence[Example], development: Sequence[Example] = ()) -> Model:
-    """Without `development`, each fold of `training` is scored by a model that was fitted on the others."""
+def fit(
+    recipe: Recipe,
+    training: Sequence[Example],
+    development: Sequence[Example] = (),
+    detector: str = "auto",
+    jobs: int | None = None,
+) -> Model:
+    """Without `development`, each fold of `training` is scored by a model that was fitted on the others.
+
+    `detector` and `jobs` are for the recipe's simulation, which reads the samples' files.
+    """
     if shared := {each.sample.origin for each in training} & {each.sample.origin for each in development}:
         raise LivegateError(f"recording {min(shared)} is in both the training and the development data")
-    usable = [example for example in training if example.evidence]
+    real, tried = ([example for example in part if example.evidence] for part in (training, development))
     undecided = Counter(str(example.reason) for example in [*training, *development] if not example.evidence)
+    # Simulated attacks help to set the threshold only where real ones are too few for it.
+    enough = recipe.simulation is None or has_enough_attacks(recipe.simulation, tried or real)
+    usable = real + simulated_examples(recipe, real, detector, jobs)
     if len({example.sample.live for example in usable}) < 2:
         lost = f"; undecided: {dict(undecided)}" if undecided else ""
-        raise LivegateError(f"training needs usable samples of both live faces and attacks{lost}")
+        needed = "live faces" if recipe.simulation else "both live faces and attacks"
+        raise LivegateError(f"training needs usable samples of {needed}{lost}")
+
+    def counts(example: Example) -> bool:
+        return not example.simulated or not (enough or example.sample.live)
+
     model = _fit_heads(recipe, usable)
-    held_out = [(model, [example for example in development if example.evidence])]
-    unit = "split"
-    if not development:
-        folds, unit = grouped_folds([example.sample for example in usable], recipe.fusion.folds, recipe.seed)
-        held_out = []
-        for fold in tracked(sorted(set(folds)), "folds"):
-            rest, held = ([usable[index] for index in np.flatnonzero(part)] for part in (folds != fold, folds == fold))
-            held_out.append((_fit_heads(model.recipe, rest, recipe.fusion.clients == "alone"), held))
-    scored = [
-        (example, judge.cue_scores(judge.encode(example.evidence).cues))
-        for judge, held in held_out
-        for example in held
-        if example.evidence
-    ]
-    fusion, error = _fit_fusion(recipe, list(recipe.cues), scored)
-    single = list(recipe.features(single_frame=True))
+    if development:
+        held_out = [(model, tried if enough else tried + simulated_examples(recipe, tried, detector, jobs))]
+        unit = "split"
+    else:
+        held_out, unit = _out_of_fold(model.recipe, usable, [each.sample for each in usable if counts(each)])
+    scored = _scores(held_out, counts, photo=False)
+    fusion, error = fit_fusion(recipe, scored)
+    judges_photos = bool(recipe.features(single_frame=True))
+    figures = {"held_out_by": unit, "samples": len(scored), "eer": error, "simulated_attacks": not enough}
     learned = replace_field(
         model.learned,
         fusion=fusion,
-        photo_fusion=_fit_fusion(recipe, single, scored)[0] if single else None,
+        photo_fusion=fit_fusion(recipe, _scores(held_out, counts, True), True)[0] if judges_photos else None,
         client_threshold=_client_threshold(held_out) if recipe.fusion.clients == "alone" else None,
-        about=_about(usable, undecided) | {"development": {"held_out_by": unit, "samples": len(scored), "eer": error}},
+        about=_about(real, undecided) | {"simulated": len(usable) - len(real), "development": figures},
     )
     return replace(model, learned=learned)
+
+
+def _out_of_fold(
+    recipe: Recipe, examples: list[Example], to_balance: list[Sample]
+) -> tuple[list[tuple[Model, list[Example]]], str]:
+    """Each fold with a model of the others, and what the folds keep apart."""
+    numbers, unit = grouped_folds(to_balance, recipe.fusion.folds, recipe.seed)
+    fold_of = {sample.origin: number for sample, number in zip(to_balance, numbers, strict=True)}
+    held_out = []
+    for fold in tracked(sorted(set(numbers)), "folds"):
+        rest, held = ([each for each in examples if (fold_of[each.sample.origin] == fold) == out] for out in (0, 1))
+        held_out.append((_fit_heads(recipe, rest, recipe.fusion.clients == "alone"), held))
+    return held_out, unit
 
 
 def _fit_heads(recipe: Recipe, examples: list[Example], clients: bool = True) -> Model:
@@ -103,43 +122,25 @@ def _fit_heads(recipe: Recipe, examples: list[Example], clients: bool = True) ->
     return Model(recipe.model_copy(update={"cues": cues}), Learned(heads, _UNFUSED))
 
 
-def _fit_fusion(recipe: Recipe, names: list[str], scored: Scored) -> tuple[Fusion, float]:
-    complete = [
-        (example.sample.live, [cues[name] for name in names]) for example, cues in scored if set(names) <= set(cues)
-    ]
-    if len({live for live, _ in complete}) < 2:
-        raise LivegateError("the development data needs usable samples of both live faces and attacks")
-    live, table = np.array([live for live, _ in complete]), np.array([row for _, row in complete])
-    learns = recipe.fusion.method == "learned" and len(names) > 1
-    weights, bias = _logistic_weights(table, live) if learns else (np.ones(len(names)), 0.0)
-    scores = table @ weights + bias
-    threshold, error = equal_error(scores, live)
-    spread = max(0.0, float(scores[live].mean() - scores[~live].mean()) / 2)
-    return Fusion(dict(zip(names, weights.tolist(), strict=True)), bias, threshold, spread), error
-
-
-def _logistic_weights(table: Floats, live: Array) -> tuple[Floats, float]:
-    """Log-odds at equal priors. No weight is negative: a cue that says `live` never counts against a face."""
-    mean, deviation = table.mean(axis=0), np.maximum(table.std(axis=0), 1e-9)
-    design = np.column_stack([(table - mean) / deviation, np.ones(len(table))])
-    signs, shares = np.where(live, 1.0, -1.0), np.where(live, 0.5 / live.sum(), 0.5 / (~live).sum())
-    ridge = np.append(np.full(table.shape[1], _RIDGE), 0.0)
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        margins = signs * (design @ weights)
-        value = shares @ np.logaddexp(0, -margins) + ridge @ weights**2 / 2
-        return value, ridge * weights - design.T @ (shares * signs * expit(-margins))
-
-    bounds = [(1e-3, None)] * table.shape[1] + [(None, None)]
-    found = minimize(loss, np.ones(design.shape[1]), jac=True, bounds=bounds).x
-    return found[:-1] / deviation, float(found[-1] - found[:-1] @ (mean / deviation))
+def _scores(held_out: list[tuple[Model, list[Example]]], wanted: Callable[[Example], bool], photo: bool) -> Scored:
+    """As a photo, a clip is its first frame."""
+    scored = []
+    for model, held in held_out:
+        names = model.recipe.features(single_frame=photo)
+        for example in filter(wanted, held):
+            if example.evidence and names.keys() <= example.evidence.cues.keys():
+                rows = {name: example.evidence.cues[name][: 1 if photo else None] for name in names}
+                scored.append((example.sample.live, model.cue_scores(model.encode(Evidence(rows)).cues)))
+    return scored
 
 
 def _client_threshold(held_out: list[tuple[Model, list[Example]]]) -> float:
     """Each held-out subject is enrolled from one live recording, and claimed by the others and by the attacks."""
     scores, live = [], []
     for model, held in held_out:
-        evidence = [(example.sample, example.evidence) for example in held if example.evidence]
+        evidence = [
+            (each.sample, each.evidence) for each in held if each.evidence and not each.simulated
+        ]
         attacks = [(sample, found) for sample, found in evidence if not sample.live]
         for subject in sorted({sample.subject for sample, _ in evidence if sample.live} - {""}):
             own = [(sample, found) for sample, found in evidence if sample.subject == subject]

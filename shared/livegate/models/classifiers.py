@@ -26,6 +26,19 @@ class Linear(Fitted, frozen=True, tag="linear"):
         return np.asarray(rows.astype(np.float64) @ self.weights + self.bias)
 
 
+class Lowest(Fitted, frozen=True, tag="lowest"):
+    """Linear heads that must all be passed."""
+
+    weights: Array
+    biases: Array
+
+    def each(self, rows: Floats) -> Floats:
+        return np.asarray(rows.astype(np.float64) @ self.weights.T + self.biases)
+
+    def score(self, rows: Floats) -> Floats:
+        return np.asarray(self.each(rows).min(axis=1))
+
+
 class Svm(Fitted, frozen=True, tag="svm"):
     scaler: Scaler
     vectors: Array
@@ -82,7 +95,7 @@ class MixtureRatio(Fitted, frozen=True, tag="gmm"):
         return self.real.log_likelihood(projected) - self.attack.log_likelihood(projected)
 
 
-Classifier = Linear | Svm | MixtureRatio
+Classifier = Linear | Lowest | Svm | MixtureRatio
 
 
 def squared_distances(rows: Floats, others: Floats) -> Floats:

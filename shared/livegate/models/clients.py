@@ -7,7 +7,7 @@ client's model, and no other client's model is read or changed.
 import numpy as np
 
 from livegate.arrays import Array, Floats
-from livegate.models.classifiers import Fitted, MixtureRatio, Scaler, Svm, log_sum_exp
+from livegate.models.classifiers import Fitted, Lowest, MixtureRatio, Scaler, Svm, log_sum_exp
 
 
 class AdaptedMeans(Fitted, frozen=True, tag="means"):
@@ -41,8 +41,19 @@ class MixtureBackground(Fitted, frozen=True, tag="gmm"):
         return self.mixtures.real.log_likelihood(projected, client.means), cohort
 
 
-Background = SvmBackground | MixtureBackground
-ClientPart = Svm | AdaptedMeans
+class ShiftBackground(Fitted, frozen=True, tag="shift"):
+    """Moves each head so that the client's enrolment scores what a typical live face does."""
+
+    general: Lowest
+    live_scores: Array
+
+    def derive(self, enrolled: Floats) -> Lowest:
+        shift = self.live_scores - self.general.each(enrolled).mean(axis=0)
+        return Lowest(self.general.weights, self.general.biases + shift)
+
+
+Background = SvmBackground | MixtureBackground | ShiftBackground
+ClientPart = Svm | AdaptedMeans | Lowest
 
 
 class ClientModel(Fitted, frozen=True):
@@ -51,7 +62,7 @@ class ClientModel(Fitted, frozen=True):
 
 
 def row_scores(background: Background | None, part: ClientPart, rows: Floats) -> Floats:
-    if isinstance(part, Svm):
+    if isinstance(part, Svm | Lowest):
         return part.score(rows)
     assert isinstance(background, MixtureBackground)
     return cohort_normalised(*background.log_likelihoods(part, rows))

@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from sklearn import config_context
 from sklearn.cluster import KMeans
 from sklearn.cross_decomposition import PLSRegression
@@ -16,6 +17,7 @@ from livegate.cues.codebook import Codebook
 from livegate.models.classifiers import (
     Classifier,
     Linear,
+    Lowest,
     Mixture,
     MixtureRatio,
     Projection,
@@ -77,6 +79,29 @@ def fit_classifier(settings: ClassifierSettings, rows: Floats, live: Array, seed
     return Linear(weights, float(bias - weights @ scaler.offset))
 
 
+def fit_ridge(rows: Floats, live: Array, shares: Floats, penalty: float) -> Lowest:
+    """Least squares towards 1 for live and -1 for attacks: a head for each row of `shares`, the weights of `rows`."""
+    scale = np.maximum(rows.std(axis=0), 1e-9) * rows.shape[1] ** 0.5
+    weights, biases = [], []
+    for share in shares.astype(np.float32):
+        kept = share > 0
+        signs, share = np.where(live[kept], np.float32(1), np.float32(-1)), share[kept]
+        design = rows[kept].astype(np.float32, copy=False)
+        centre, level = share @ design / share.sum(), share @ signs / share.sum()
+        design -= centre
+        design *= np.sqrt(share)[:, None]
+        design /= scale
+        targets = (signs - level) * np.sqrt(share)
+        wide = len(design) < design.shape[1]  # then the smaller of two equal systems is that of the rows
+        system = design @ design.T if wide else design.T @ design
+        system[np.diag_indices_from(system)] += penalty
+        factor = cho_factor(system.T, overwrite_a=True, check_finite=False)
+        found = cho_solve(factor, targets) @ design if wide else cho_solve(factor, targets @ design)
+        weights.append(found / scale)
+        biases.append(level - weights[-1] @ centre)
+    return Lowest(np.array(weights, np.float32), np.array(biases, np.float32))
+
+
 def fit_svm(
     scaler: Scaler, rows: Floats, live: Array, c: float = 1.0, gamma: float | None = None, balanced: bool = False
 ) -> Svm:
@@ -100,7 +125,7 @@ def searched(settings: ClassifierSettings, rows: Floats, live: Array, folds: Arr
             areas[:, column] += _areas_by_c(settings, within, live[~held], across, live[held])
     if not areas.any():
         return settings
-    row, column = np.unravel_index(areas.round(9).argmax(), areas.shape)
+    row, column = divmod(int(areas.round(9).argmax()), len(_GRID_GAMMA))
     return settings.model_copy(update={"c": float(_GRID_C[row]), "gamma": float(_GRID_GAMMA[column])})
 
 

@@ -30,17 +30,18 @@ class MixtureSettings(Section):
 
 
 class ClassifierSettings(MixtureSettings):
-    kind: Literal["svm", "pls", "logistic", "gmm"] = "svm"
+    kind: Literal["svm", "pls", "logistic", "ridge", "gmm"] = "svm"
     search: bool = Field(False, description="svm: choose c and gamma on the first paper's grid.")
     c: float = Field(1.0, gt=0, description="svm and logistic.")
     gamma: float | None = Field(None, gt=0, description="svm: 1 / the number of features if unset.")
     scaling: Literal["z-score", "min-max"] = "z-score"
     balanced: bool = Field(True, description="Weigh the two classes equally.")
     components: int = Field(2, ge=1, description="pls.")
+    penalty: float = Field(0.005, ge=1e-5, description="ridge.")
 
 
 class ClientSettings(MixtureSettings):
-    kind: Literal["svm", "gmm"] = "svm"
+    kind: Literal["svm", "gmm", "shift"] = "svm"
     relevance: float = Field(4.0, gt=0, description="gmm: the higher, the less enrolment moves the means.")
     cohort_rows: int = Field(2000, ge=1, description="svm: the most attack rows that a model keeps.")
 
@@ -61,10 +62,25 @@ class CueRecipe(Section):
             raise ValueError("kind must name a cue, such as cubes, lbp, lbp-top, motion or backbone")
         return kind.model_validate(values)
 
+    @model_validator(mode="after")
+    def _client_suits_classifier(self) -> Self:
+        if self.client and self.client.kind == "shift" and self.classifier.kind != "ridge":
+            raise ValueError("a client of kind shift needs a classifier of kind ridge")
+        return self
+
+
+class SimulationSettings(Section):
+    stills: int = Field(16, ge=3, le=250, description="Of each live sample; more for a small set, fewer for a large.")
+    enough_attacks: int = Field(5, ge=2, description="With fewer attack recordings, whole clips are simulated too.")
+
 
 class FusionSettings(Section):
     method: Literal["learned", "sum"] = Field("learned", description="`sum` adds the cues' scores as they are.")
     folds: int = Field(5, ge=2, le=50, description="For development scores, if the samples have no `dev` split.")
+    rejection: float | None = Field(
+        None, gt=0, lt=0.5, description="Share of live clips to give up for a threshold above that of equal errors."
+    )
+    photo_rejection: float | None = Field(None, gt=0, lt=0.5, description="The same for single photos.")
     clients: Literal["fused", "alone"] = Field("fused", description="`alone` is the second paper's use of them.")
     client_weight: float = Field(0.3, ge=0, le=1, description="How far a fused score moves towards the client's.")
     client_limit: float = Field(0.2, ge=0, description="The most it moves, in half-gaps between the classes.")
@@ -74,6 +90,7 @@ class Recipe(Section):
     attempt: AttemptRules = AttemptRules()
     cues: dict[Annotated[str, Field(pattern=r"^[\w-]{1,40}$")], CueRecipe] = Field(min_length=1, max_length=16)
     fusion: FusionSettings = FusionSettings()
+    simulation: SimulationSettings | None = Field(None, description="Also train on simulated attacks and cameras.")
     seed: int = Field(0, ge=0, lt=2**32)
 
     @model_validator(mode="after")

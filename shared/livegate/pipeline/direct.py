@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from livegate.errors import LivegateError, MediaError
@@ -19,6 +20,7 @@ from livegate.pipeline.spectrum import SpectrumStage
 from livegate.pipeline.stage import Stage
 from livegate.settings import Timing
 from livegate.video.detectors import Detector
+from livegate.video.files import Source, open_clip
 from livegate.video.packets import Packet
 
 
@@ -35,6 +37,15 @@ def describe(packets: Iterable[Packet], recipe: Recipe, detector: Detector, phot
     uncoded = Recipe(attempt=recipe.attempt, cues={name: {"features": cue} for name, cue in recipe.features().items()})
     untrained = Model(uncoded, Learned({}, Fusion({}, 0, 0, 0)))
     return read(_run(_first_stages(untrained, detector, Timing(), photo), frames_of(packets, "-", "-")), Encoding)
+
+
+def describe_attempts(recording: Source, recipe: Recipe, detector: Detector, most: int) -> Iterator[Encoding]:
+    """A long recording as one attempt after another, each from a keyframe."""
+    with open_clip(recording) as clip:
+        for _ in range(most):
+            if (start := next((packet for packet in clip.packets if packet.is_keyframe), None)) is None:
+                return
+            yield describe(chain([start], clip.packets), recipe, detector, clip.photo)
 
 
 def _first_stages(model: Model, detector: Detector, timing: Timing, photo: bool) -> list[Stage[Any]]:

@@ -64,7 +64,7 @@ class Examination:
         if picture.size != self._size:
             self._failure = Reason.INCONSISTENT
         elif face := self._locate(picture, at_claim):
-            self._consider(picture, face)
+            self._consider(picture, face, at_claim)
 
     def finish(self) -> Reason | None:
         """Why the attempt cannot be judged; or None, once the final observations have been added."""
@@ -114,10 +114,11 @@ class Examination:
             self._failure = Reason.FACE_CHANGED
         return None if self._failure else follower.face
 
-    def _consider(self, picture: Picture, face: Box) -> None:
+    def _consider(self, picture: Picture, face: Box, at_claim: bool) -> None:
         if self._feed is None:
             if self._follower and (problem := flaw(picture, face, colour=self._rules.colour)):
-                self._obstacle = problem
+                # Evidence that begins after the claim could be of another face than the one that was claimed.
+                self._obstacle, self._failure = problem, problem if at_claim else None
                 return
             self._feed = FeedCheck(face.grown(1.5))
             self._early_rivals += _without(self._follower.rivals, self._early_rivals) if self._follower else []

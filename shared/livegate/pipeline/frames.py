@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Self, cast, get_args
 
-from livegate import limits
 from livegate.errors import RecordError
 from livegate.pipeline.records import Record, Topic
 from livegate.reasons import Reason
@@ -60,8 +59,6 @@ class Frame:
     def from_record(cls, record: Record) -> Self:
         camera, attempt = attempt_of(record)
         headers = record.headers
-        if len(record.value) > limits.RECORD_BYTES:
-            raise RecordError(f"the record is larger than {limits.RECORD_BYTES >> 20} MB")
         if (seq := _whole_number(headers, "seq")) is None:
             raise RecordError("header 'seq' is missing")
         if (codec := _CODECS.get((headers.get("codec") or "jpeg").lower())) is None:
@@ -96,7 +93,7 @@ def frames_of(packets: Iterable[Packet], camera: str, attempt: str, claimed_id: 
     for seq, packet in enumerate(packets):
         if held:
             yield held
-        held = Frame(camera, attempt, seq, packet, claimed_id)
+        held = Frame(camera, attempt, seq, packet, claimed_id, decode_only=packet.trimmed)
     if held:
         yield replace(held, last=True)
 

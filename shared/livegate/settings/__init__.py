@@ -71,7 +71,7 @@ def load_settings(path: Path | None = None) -> Settings:
 
 
 def _environment() -> dict[str, Any]:
-    class FromEnvironment(BaseSettings, Settings):
+    class FromEnvironment(BaseSettings, Settings):  # type: ignore[misc]
         pass
 
     for name in os.environ:

@@ -6,7 +6,7 @@ deleting the head is the one step that enrols or forgets.
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -41,7 +41,7 @@ class Enrolment(msgspec.Struct, frozen=True, eq=False):
     """The settings of each cue."""
     attempts: list[dict[str, Array]]
 
-    def for_model(self, model: Model) -> list[dict[str, Array]]:
+    def for_model(self, model: Model) -> list[Mapping[str, Array]]:
         """Under the model's names for the cues that it computes in the same way. A setting added since is ignored."""
         names = {
             name: stored

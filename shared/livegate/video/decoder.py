@@ -1,17 +1,15 @@
 """Packets to pictures: the one decode path, for cameras, files, training and uploads alike."""
 
-from typing import cast
+from typing import Any
 
 import av
 import cv2
 import numpy as np
 from av.video.codeccontext import VideoCodecContext
-from av.video.plane import VideoPlane
 
 from livegate import limits
-from livegate.arrays import Pixels
 from livegate.errors import MediaError
-from livegate.video.frames import quarter_turns
+from livegate.video.frames import planes_of, quarter_turns
 from livegate.video.packets import INTER_CODED, Codec, Packet
 from livegate.video.picture import BT601, BT709, BT2020, Picture
 
@@ -28,10 +26,10 @@ class Decoder:
 
     def __init__(self, codec: Codec, rotation: int = 0, most_pixels: int = limits.VIDEO_PIXELS) -> None:
         self.codec, self._rotation, self._most_pixels = codec, rotation, most_pixels
-        self._context = None
+        self._context: VideoCodecContext | None = None
         if codec != "i420":
             name = "mjpeg" if codec == "jpeg" else codec
-            self._context = cast(VideoCodecContext, av.CodecContext.create(name, "r"))
+            self._context = av.CodecContext.create(name, "r")
             self._context.thread_count = 1
             # Without `explode`, a JPEG that was cut short is completed with grey.
             strictness = {} if codec in INTER_CODED else {"err_detect": "explode"}
@@ -45,6 +43,7 @@ class Decoder:
         coded = av.Packet(len(packet.data))  # a copy, with the padding that FFmpeg's parsers read into
         coded.update(packet.data)
         coded.pts = seq
+        coded.is_keyframe = self.codec not in INTER_CODED  # or FFmpeg adds each PNG to the one before
         frames = self._run(coded)
         if not frames and self.codec not in INTER_CODED:
             raise MediaError(f"the frame holds no {self.codec} picture")
@@ -68,7 +67,7 @@ class Decoder:
         if not name.startswith("yuv"):
             rgb = np.asarray(frame.reformat(format="rgb24", threads=1).to_ndarray(), np.uint8)
             return Picture.from_rgb(rgb if turn is None else np.asarray(cv2.rotate(rgb, turn)))
-        planes = [_pixels(plane) for plane in frame.planes]
+        planes = planes_of(frame)
         if name in _HALF_WIDTH_CHROMA:
             planes[1:] = [plane[::2] for plane in planes[1:]]
         if turn is not None:
@@ -76,7 +75,7 @@ class Decoder:
         full_range = frame.color_range == _FULL_RANGE or name.startswith("yuvj")
         return Picture(tuple(planes), _PRIMARIES.get(frame.colorspace, BT601), full_range, _CHROMA_SHIFTS.get(name, 1))
 
-    def _run(self, coded: "av.Packet[av.VideoStream] | None") -> list[tuple[int, av.VideoFrame]]:
+    def _run(self, coded: "av.Packet[Any] | None") -> list[tuple[int, av.VideoFrame]]:
         assert self._context is not None
         try:
             return [(frame.pts or 0, frame) for frame in self._context.decode(coded)]
@@ -92,7 +91,3 @@ class Decoder:
         if width * height > self._most_pixels:
             raise MediaError(f"the frame has over {self._most_pixels / 1e6:.0f} megapixels")
         return av.VideoFrame.from_ndarray(np.frombuffer(packet.data, np.uint8).reshape(-1, width), format="yuv420p")
-
-
-def _pixels(plane: VideoPlane) -> Pixels:
-    return np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]

@@ -26,7 +26,11 @@ VIDEO_SUFFIXES = (
 _PHOTO_FORMATS = ("jpeg_pipe", "png_pipe", "bmp_pipe", "webp_pipe", "tiff_pipe")
 _VIDEO_FORMATS = ("mov", "matroska", "avi", "mpegts", "mpeg", "flv", "asf", "h264", "hevc", "mjpeg", "yuv4mpegpipe")
 # Playlists and the like are left out, and no protocol is allowed: a file cannot name other files or addresses.
-_OPEN_OPTIONS = {"format_whitelist": ",".join(_PHOTO_FORMATS + _VIDEO_FORMATS), "protocol_whitelist": "none"}
+_OPEN_OPTIONS = {
+    "format_whitelist": ",".join(_PHOTO_FORMATS + _VIDEO_FORMATS),
+    "protocol_whitelist": "none",
+    "fpsprobesize": "0",  # or several frames are decoded just to measure the frame rate
+}
 _PASSED_THROUGH: dict[str, Codec] = {"h264": "h264", "hevc": "hevc", "mjpeg": "jpeg", "png": "png"}
 _USUAL_RATE = 25.0
 
@@ -97,7 +101,8 @@ def _open_file(source: Source) -> Iterator[Clip]:
             yield clip
         return
     probing = {"max_pixels": str(limits.PIXELS), "threads": "1"}
-    with av.open(cast(BinaryIO, _Nameless(source)), "r", options=probing, container_options=_OPEN_OPTIONS) as container:
+    data = cast(BinaryIO, _Nameless(source))
+    with av.open(data, "r", options=probing, container_options=_OPEN_OPTIONS, metadata_errors="ignore") as container:
         streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
         if not streams or streams[0].codec_context is None:
             raise MediaError("the file holds no video")
@@ -121,7 +126,7 @@ def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[Pack
         yield from (raw_packet(frame) for frame in container.decode(stream))
         return
     annex_b = BitStreamFilterContext(f"{codec}_mp4toannexb" if codec in INTER_CODED else "null", stream)
-    coded = (packet for packet in container.demux(stream) if packet.size)
+    coded: Iterator[av.Packet[av.VideoStream]] = (packet for packet in container.demux(stream) if packet.size)
     if codec in INTER_CODED:
         coded = itertools.dropwhile(lambda packet: not packet.is_keyframe, coded)
     rotation = None
@@ -129,7 +134,7 @@ def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[Pack
         if rotation is None:
             rotation = 0 if container.format.name in _PHOTO_FORMATS else _rotation(stream, packet)
         for unit in annex_b.filter(packet):
-            yield Packet(codec, bytes(unit), rotation)
+            yield Packet(codec, bytes(unit), rotation, trimmed=packet.is_discard)
 
 
 def _rotation(stream: av.VideoStream, first: "av.Packet[av.VideoStream]") -> int:

@@ -58,7 +58,8 @@ class Follower:
         chosen = min(faces, key=lambda face: math.dist(face.box.centre, named.centre)) if named else faces[0]
         if chosen.box.side < self._min_face:
             return Reason.FACE_TOO_SMALL
-        self._settle(picture, chosen.box, faces)
+        self._tracker = Tracker(picture, chosen.box)
+        self._note_rivals(picture, chosen.box, faces)
         return None
 
     def follow(self, picture: Picture) -> bool:
@@ -72,11 +73,13 @@ class Follower:
         tracked, faces = self._tracker.box, self._detector.find(picture, self._side)
         nearest = max((face.box for face in faces), key=tracked.overlap, default=None)
         found = nearest is not None and nearest.overlap(tracked) >= _SAME_PLACE
-        self._settle(picture, nearest if nearest and found else tracked, faces)
+        if nearest and found:
+            self._tracker.move_to(picture, nearest)
+        self._note_rivals(picture, self._tracker.box, faces)
         return found or not self._detector.dependable
 
-    def _settle(self, picture: Picture, box: Box, faces: list[Face]) -> None:
-        self._tracker, self.since_detection = Tracker(picture, box), 0
+    def _note_rivals(self, picture: Picture, box: Box, faces: list[Face]) -> None:
+        self.since_detection = 0
         # A small face in profile is nobody that a recogniser would have matched.
         self.rivals = [
             Rival(picture, face.box)

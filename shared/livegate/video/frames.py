@@ -1,17 +1,39 @@
-"""What must be kept of a PyAV frame when it travels on as a packet."""
+"""What Livegate takes from a PyAV frame."""
+
+from typing import cast
 
 import av
+import numpy as np
+from av.sidedata.sidedata import SideDataContainer
 
+from livegate.arrays import Pixels
+from livegate.errors import MediaError
 from livegate.video.packets import Packet
 
 
 def quarter_turns(frame: av.VideoFrame) -> int:
-    """The frame's own rotation (EXIF, or a phone's display matrix) as 0, 90, 180 or 270."""
-    return round(frame.rotation / 90) * 90 % 360
+    """The frame's own rotation (EXIF, or a phone's display matrix) as 0, 90, 180 or 270. Mirroring is ignored."""
+    # Not `frame.side_data`, which would keep the frame alive in a reference cycle.
+    if (matrix := SideDataContainer(frame).get("DISPLAYMATRIX")) is None:  # type: ignore[call-arg]
+        return 0
+    turns = round(frame.rotation / 90) * 90 % 360
+    upside_down = np.frombuffer(matrix, np.int32)[4] < 0  # `rotation` reads a mirror image as a half turn
+    return turns if turns % 180 else 180 * int(upside_down)
+
+
+def planes_of(frame: av.VideoFrame) -> list[Pixels]:
+    """Of an 8-bit planar frame, without copying."""
+    return [
+        np.frombuffer(cast(bytes, plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        for plane in frame.planes
+    ]
 
 
 def raw_packet(frame: av.VideoFrame) -> Packet:
-    """For a source whose codec the frame contract does not have."""
-    size = max(2, frame.width & ~1), max(2, frame.height & ~1)
-    raw = frame.reformat(*size, "yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG", threads=1)
-    return Packet("i420", raw.to_ndarray().tobytes(), quarter_turns(frame), size)
+    """For a source whose codec the frame contract does not have. An odd last row or column is cut off."""
+    width, height = frame.width // 2, frame.height // 2
+    if not (width and height):
+        raise MediaError(f"the picture is only {frame.width}x{frame.height}")
+    raw = frame.reformat(format="yuv420p", dst_colorspace="ITU601", dst_color_range="MPEG", threads=1)
+    parts = (plane[: height * scale, : width * scale] for plane, scale in zip(planes_of(raw), (2, 1, 1), strict=True))
+    return Packet("i420", b"".join(part.tobytes() for part in parts), quarter_turns(frame), (2 * width, 2 * height))

@@ -17,6 +17,8 @@ class Packet:
     """Degrees anticlockwise that make the picture upright."""
     size: tuple[int, int] | None = None
     """Width and height, for `i420` alone."""
+    trimmed: bool = False
+    """A file's edit list cuts this picture off; it is only there to decode the next."""
 
     @property
     def is_keyframe(self) -> bool:

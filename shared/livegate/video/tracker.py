@@ -7,30 +7,37 @@ from livegate.arrays import Floats, Pixels
 from livegate.video.box import Box
 from livegate.video.picture import Picture
 
-# Correlations. Two people's faces can match as well as a face that turns, but then the whole scene changes too.
-_SAME_FACE, _SURELY_SAME_FACE, _SAME_SCENE = 0.66, 0.92, 0.7
+# Correlations from one frame to the next. Two people's faces can match as well as one that turns quickly, but a turn
+# builds up over frames and leaves the scene alone, where a swap is sudden.
+_LEAST_LIKENESS, _SURE_LIKENESS, _LIKENESS_JOLT = 0.4, 0.9, 0.3
+_SAME_SCENE, _SCENE_JOLT = 0.8, 0.1
 _FACE, _REACH = 28, 14  # in the pixels of the template; a face may move half its size between frames
 _CONTEXT = 1.2  # hair and background tell two people apart better than their features do at this size
 
 
 class Tracker:
     def __init__(self, picture: Picture, box: Box) -> None:
-        self.box = box
-        self._remember(picture)
+        self._likeness, self._scene_likeness = _SURE_LIKENESS, 1.0
+        self.move_to(picture, box)
 
     def follow(self, picture: Picture) -> bool:
         """Move the box to the best match. False if that is not the face as last seen: the track is broken."""
         likeness = cv2.matchTemplate(self._surroundings(picture), self._template, cv2.TM_CCOEFF_NORMED)
         _, best, _, (column, row) = cv2.minMaxLoc(likeness)
-        if best < _SAME_FACE or (best < _SURELY_SAME_FACE and _is_cut(self._previous, picture)):
+        scene = _scene_likeness(self._previous, picture) if best < _SURE_LIKENESS else 1.0
+        if best < max(_LEAST_LIKENESS, self._likeness - _LIKENESS_JOLT):
             return False
+        if scene < min(_SAME_SCENE, self._scene_likeness - _SCENE_JOLT):
+            return False
+        self._likeness, self._scene_likeness = best, scene
         step = self.box.side * _CONTEXT / _FACE
         across, down = _peak(np.asarray(likeness[row]), column), _peak(np.asarray(likeness[:, column]), row)
-        self.box = self.box._replace(x=self.box.x + (across - _REACH) * step, y=self.box.y + (down - _REACH) * step)
-        self._remember(picture)
+        x, y = self.box.x + (across - _REACH) * step, self.box.y + (down - _REACH) * step
+        self.move_to(picture, self.box._replace(x=x, y=y))
         return True
 
-    def _remember(self, picture: Picture) -> None:
+    def move_to(self, picture: Picture, box: Box) -> None:
+        self.box = box
         self._previous, self._template = picture, self._surroundings(picture)[_REACH:-_REACH, _REACH:-_REACH]
 
     def _surroundings(self, picture: Picture) -> Pixels:
@@ -44,9 +51,9 @@ class Tracker:
         return np.asarray(cv2.resize(sampled, (side, side), interpolation=cv2.INTER_AREA))
 
 
-def _is_cut(before: Picture, after: Picture) -> bool:
+def _scene_likeness(before: Picture, after: Picture) -> float:
     first, second = (picture.grey(picture.whole, (32, 24)) for picture in (before, after))
-    return bool(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0] < _SAME_SCENE)
+    return float(cv2.matchTemplate(first, second, cv2.TM_CCOEFF_NORMED)[0, 0])
 
 
 def _peak(values: Floats, index: int) -> float:

@@ -12,7 +12,7 @@ from livegate.lab.simulation.staging import hold_up
 
 __all__ = ["Kind", "Shot", "simulate"]
 
-Kind = Literal["unchanged", "print", "screen"]
+Kind = Literal["unchanged", "print", "screen", "borderless print", "borderless screen"]
 _MEDIA = {"print": Print, "screen": Screen}
 
 
@@ -23,5 +23,6 @@ def simulate(frames: Sequence[Picture], face: Rectangle, kind: Kind, rng: np.ran
     """
     shot = Shot(list(frames), face)
     if kind != "unchanged":
-        shot = hold_up(shot, _MEDIA[kind](shot, rng), rng)
+        medium = _MEDIA[kind.removeprefix("borderless ")](shot, rng, fills_view=kind.startswith("borderless"))
+        shot = hold_up(shot, medium, rng)
     return film(shot, rng)

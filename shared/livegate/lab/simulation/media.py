@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from livegate.lab.simulation.backdrop import as_portrait
 from livegate.lab.simulation.pictures import (
     Picture,
     Shot,
@@ -20,7 +21,7 @@ from livegate.lab.simulation.pictures import (
     to_bytes,
 )
 
-BORDERLESS_SHARE = 0.3
+FAITHFUL_SHARE = 0.5
 
 
 class Medium(ABC):
@@ -28,19 +29,25 @@ class Medium(ABC):
 
     curl = 0.0  # how far the sheet bends, in face sides at one face side from its middle
     plays_video = False
+    portrait_share = 0.0
     tone: Tone
 
-    def __init__(self, shot: Shot, rng: np.random.Generator) -> None:
+    def __init__(self, shot: Shot, rng: np.random.Generator, fills_view: bool) -> None:
         self.shot, self.rng = shot, rng
-        self.fills_view = bool(rng.random() < BORDERLESS_SHARE)
-        self.softness = shot.face_side * log_uniform(rng, 0.002, 0.016)
+        self.fills_view = fills_view
+        # A good print or display is given away by little but its edges.
+        self.faithful = not self.fills_view and rng.random() < FAITHFUL_SHARE
+        if not self.fills_view and rng.random() < self.portrait_share:
+            self.shot = as_portrait(shot, rng)
+        self.softness = shot.face_side * log_uniform(rng, 0.002, 0.005 if self.faithful else 0.016)
         self.outline = np.full(shot.size[::-1], 255 * self.fills_view, np.uint8)  # where the medium is
         self.surround = np.zeros((*shot.size[::-1], 3), np.uint8)  # its margin or bezel
         self.window = self._extent()  # where it shows the picture
         self.gain: Picture = in_colour(1 + rng.uniform(0, 0.12) * smooth_field(rng, shot.size, 3))
         self.glare: Picture = np.zeros_like(self.gain)
 
-    def show(self, frame: Picture, index: int) -> Picture:
+    def show(self, index: int) -> Picture:
+        frame = self.shot.frames[index if self.plays_video else 0]
         left, top, right, bottom = self.window
         surface = self.surround.copy()
         surface[top:bottom, left:right] = self.tone(frame[top:bottom, left:right])
@@ -56,7 +63,7 @@ class Medium(ABC):
         if self.fills_view:
             return 0, 0, width, height
         rng, side, (x, y) = self.rng, self.shot.face_side, self.shot.face_centre
-        reach = log_uniform(rng, 0.6, 1.5)
+        reach = log_uniform(rng, 0.55, 0.85) if rng.random() < 0.4 else log_uniform(rng, 0.6, 1.6)
         left, right = side * reach * rng.uniform(0.85, 1.2, 2)
         above, below = side * rng.uniform(0.7, 0.7 + 0.6 * reach), side * rng.uniform(0.65, 0.7 + reach)
         # Some room is kept at the frame's edges for the margin.
@@ -93,9 +100,11 @@ class Medium(ABC):
 class Print(Medium):
     """Photo paper or office paper: a narrow gamut, grey blacks, grain, a bend and, if glossy, glare."""
 
-    def __init__(self, shot: Shot, rng: np.random.Generator) -> None:
-        super().__init__(shot, rng)
-        glossy = rng.random() < 0.6
+    portrait_share = 0.5
+
+    def __init__(self, shot: Shot, rng: np.random.Generator, fills_view: bool) -> None:
+        super().__init__(shot, rng, fills_view)
+        glossy = self.faithful or rng.random() < 0.6
         paper = rng.uniform(0.62, 1.1) * colour_cast(rng, -0.01, 0.06)
         self.tone = Tone.of(
             saturation=rng.uniform(0.6, 1.4) if glossy else rng.uniform(0.35, 1.1),
@@ -105,8 +114,10 @@ class Print(Medium):
             white=paper,
             crosstalk=rng.normal(0, 0.05, (3, 3)),
         )
-        self.curl = rng.normal(0, 0.12)
-        margin = rng.uniform(0.03, 0.3) if rng.random() < 0.45 else 0.0
+        if self.faithful:
+            self.tone = Tone.of(saturation=rng.uniform(0.8, 1.2), gamma=log_uniform(rng, 0.7, 1.1), white=paper)
+        self.curl = rng.normal(0, 0.05 if self.faithful else 0.12)
+        margin = rng.uniform(0.03, 0.3) if rng.random() < 0.3 else 0.0
         self._frame(margin, margin * rng.uniform(0.8, 1.6), 255 * paper)
 
         bend = distance_along(shot.size, shot.face_centre, rng.choice([0, np.pi / 2]) + rng.normal(0, 0.2))
@@ -116,6 +127,8 @@ class Print(Medium):
             rows = cv2.resize(rng.standard_normal((80, 1), np.float32), (1, shot.size[1]))
             texture *= 1 + rng.uniform(0, 0.02) * rows  # the printer's banding
         self.gain *= in_colour(texture)
+        if self.faithful:
+            return
         if rng.random() < 0.7:
             self._add_highlight(rng.uniform(1, 3), rng.uniform(0.4, 1.5), rng.uniform(0.05, 0.35))
         if glossy and rng.random() < 0.5:
@@ -128,8 +141,8 @@ class Print(Medium):
 class Screen(Medium):
     """A phone, tablet or monitor: its own light, clipped highlights, moire, flicker and the room's reflection."""
 
-    def __init__(self, shot: Shot, rng: np.random.Generator) -> None:
-        super().__init__(shot, rng)
+    def __init__(self, shot: Shot, rng: np.random.Generator, fills_view: bool) -> None:
+        super().__init__(shot, rng, fills_view)
         self.plays_video = bool(rng.random() < 0.5)
         backlight = rng.uniform(0.85, 1.5) * colour_cast(rng, -0.06, 0.08)
         black = rng.uniform(0, 0.22) * colour_cast(rng, -0.2, 0.2)

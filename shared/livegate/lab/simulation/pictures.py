@@ -52,7 +52,7 @@ def blurred(picture: Picture, sigma: float) -> Picture:
 def colour_cast(rng: np.random.Generator, warmth: float, spread: float) -> NDArray[np.float64]:
     """Channel gains along the line from blue to orange light, with a little green or magenta."""
     orange, green = rng.normal(warmth, spread), rng.normal(0, spread / 3)
-    return np.exp(np.array([orange, green, -orange]))
+    return np.asarray(np.exp([orange, green, -orange]))
 
 
 @dataclass(frozen=True)

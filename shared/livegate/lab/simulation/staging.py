@@ -19,6 +19,9 @@ from livegate.lab.simulation.pictures import (
     to_bytes,
 )
 
+# Where the medium is held, in face sides from the holder's face, and how exactly: at the face, the chest, or anywhere
+_PLACES = [((0, 0), (0.1, 0.1))] * 2 + [((0, 1.3), (0.3, 0.3)), ((0, 0), (1.2, 0.4))]
+
 
 def hold_up(shot: Shot, medium: Medium, rng: np.random.Generator) -> Shot:
     """The face stays where it was and keeps its size, so that neither tells the classes apart."""
@@ -30,7 +33,7 @@ def hold_up(shot: Shot, medium: Medium, rng: np.random.Generator) -> Shot:
     tremor = rng.normal(0, shot.face_side * log_uniform(rng, 0.001, 0.01), (len(shot.frames), 2))
     frames = []
     for index, (dx, dy) in enumerate((tremor.cumsum(axis=0) - tremor[0]).tolist()):
-        surface = medium.show(shot.frames[index if medium.plays_video else 0], index)
+        surface = medium.show(index)
         surface = cv2.blendLinear(hand, surface, hand_cover, 1 - hand_cover)
         where = map_x + dx, map_y + dy
         seen = cv2.remap(surface, *where, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT)
@@ -58,18 +61,22 @@ def _projection(shot: Shot, medium: Medium, rng: np.random.Generator) -> tuple[N
 
 
 def _room(shot: Shot, rng: np.random.Generator, dimmed: bool) -> Picture:
-    """The same place, moved and lit otherwise so that it does not continue the picture, and with no second face."""
+    """The same place with the holder in it, moved so that it does not continue the picture, and no second face."""
     room = shot.frames[0].copy()
     left, top, width, height = (max(0, int(value)) for value in shot.face)
     if (face := room[top : top + height, left : left + width]).size:
-        face[:] = cv2.resize(cv2.resize(face, (2, 2), interpolation=cv2.INTER_AREA), face.shape[1::-1])
-    zoom = rng.uniform(0.9, 1.5)
+        size = face.shape[1::-1]
+        smear = cv2.resize(cv2.resize(face, (3, 3), interpolation=cv2.INTER_AREA), size)
+        middle = cv2.resize(np.pad(np.ones((5, 5), np.float32), 1), size)
+        face[:] = cv2.blendLinear(smear, face, middle, 1 - middle)
+    exposure = rng.uniform(0.35, 1.1) if dimmed else rng.uniform(0.85, 1.15)
+    room = Tone.of(saturation=1, gamma=log_uniform(rng, 0.8, 1.3), white=exposure * colour_cast(rng, 0, 0.03))(room)
+    place, spread = _PLACES[rng.integers(len(_PLACES))]
+    behind = shot.face_side * rng.normal(place, spread)
+    zoom = rng.uniform(0.9, 1.15) + np.linalg.norm(behind) / shot.face_side * rng.uniform(0, 0.5)
     scale = np.array([zoom * rng.choice([-1, 1]), zoom])
-    shift = shot.face_centre * (1 - scale) + shot.face_side * rng.normal(0, [1.2, 0.4])
-    room = cv2.warpAffine(room, np.c_[np.diag(scale), shift], shot.size, borderMode=cv2.BORDER_REFLECT)
-    exposure = rng.uniform(0.35, 1.1) if dimmed else rng.uniform(0.7, 1.2)
-    tone = Tone.of(saturation=1, gamma=log_uniform(rng, 0.8, 1.3), white=exposure * colour_cast(rng, 0, 0.05))
-    return tone(room)
+    shift = shot.face_centre - scale * (shot.face_centre + behind)
+    return cv2.warpAffine(room, np.c_[np.diag(scale), shift], shot.size, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
 
 
 def _fingers(shot: Shot, medium: Medium, rng: np.random.Generator) -> tuple[Picture, NDArray[Any]]:

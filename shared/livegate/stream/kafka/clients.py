@@ -15,7 +15,7 @@ from livegate.stream.kafka.repairs import WatchedNetwork
 REQUEST_SECONDS = 10
 
 # Below this level the library logs payloads, which are faces.
-logging.getLogger("kafka").setLevel(logging.WARNING)
+logging.getLogger("kafka").setLevel(max(logging.WARNING, logging.getLogger("kafka").level))
 
 
 @contextmanager

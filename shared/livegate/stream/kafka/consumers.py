@@ -132,10 +132,15 @@ class KafkaConsumer(_Fetching):
         )
         self._changes = _Changes()
         self._owned: set[int] = set()
-        self.joined = False
+        self._offsets: dict[int, int] = {}
+        self._uncommitted = False
         self._client.subscribe([self._name], listener=self._changes)
         with self._closing_on_error(), failing_as(f"read {self._name}"):
             self._client.end_offsets(self._places([0]))  # a leader that has not seen the topic yet assigns nothing
+
+    @property
+    def joined(self) -> bool:
+        return self._client.is_member()
 
     def poll(self, timeout: float) -> Batch:
         records = self._fetch(timeout)
@@ -143,12 +148,14 @@ class KafkaConsumer(_Fetching):
         while self._changes.queue:
             gained, partitions = self._changes.queue.popleft()
             if gained:
-                self.joined = True
                 batch.assigned |= partitions
             else:
                 batch.released |= partitions & self._owned
                 batch.assigned -= partitions
         self._owned = (self._owned - batch.released) | batch.assigned
+        for partition in batch.released:
+            self._offsets.pop(partition, None)
+        self._send_offsets()
         batch.records = [record for record in records if record.partition in self._owned]
         return batch
 
@@ -156,12 +163,20 @@ class KafkaConsumer(_Fetching):
         return {partition: lag for partition, lag in self._client.lag().items() if partition in self._owned}
 
     def commit(self, offsets: dict[int, int]) -> None:
-        owned = self._places(self._owned & offsets.keys())
-        if owned and self._client.can_commit():
+        self._offsets |= {partition: offset for partition, offset in offsets.items() if partition in self._owned}
+        self._uncommitted = True
+        self._send_offsets()
+
+    def _send_offsets(self) -> None:
+        """No commit passes during a rebalance, and a quiet partition might never get another."""
+        if self._uncommitted and self._offsets and self._client.can_commit():
+            self._uncommitted = False
+            offsets = {TopicPartition(self._name, n): OffsetAndMetadata(at, "", -1) for n, at in self._offsets.items()}
             with failing_as(f"commit offsets of {self._name}"):
-                self._client.commit_async(
-                    {place: OffsetAndMetadata(offsets[place.partition], "", -1) for place in owned}
-                )
+                self._client.commit_async(offsets, self._committed)
+
+    def _committed(self, offsets: object, outcome: object) -> None:
+        self._uncommitted |= isinstance(outcome, BaseException)
 
     def skip_to(self, partition: int, time: float) -> int:
         return self._seek([partition], time)[partition].start

@@ -116,9 +116,12 @@ class MendedConsumer(KafkaConsumer):  # type: ignore[misc]
         if config.get("group_id"):
             self._coordinator.__class__ = _Coordinator
 
+    def is_member(self) -> bool:
+        return bool(self._coordinator.holds_partitions())
+
     def lag(self) -> dict[int, int]:
         """Unlike position(), this never asks the broker. Nothing is known while nothing is fetched."""
-        if not self._coordinator.holds_partitions():
+        if not self.is_member():
             return {}
         return {
             place.partition: max(0, state.highwater - state.position.offset)
@@ -127,4 +130,4 @@ class MendedConsumer(KafkaConsumer):  # type: ignore[misc]
         }
 
     def can_commit(self) -> bool:
-        return bool(self._coordinator.stable() and self._coordinator.holds_partitions())
+        return bool(self._coordinator.stable() and self.is_member())

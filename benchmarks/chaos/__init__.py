@@ -1,0 +1,1 @@
+"""Faults and overload, against real Kafka, Redis and worker processes. The footage is generated."""

@@ -1,0 +1,76 @@
+"""Cameras that keep sending whatever happens, and the reading of what came of it."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
+
+from benchmarks.chaos.scenes import Attempt
+from livegate.errors import TransportError
+from livegate.pipeline.decisions import Decision, decision_id
+from livegate.pipeline.records import Record, Topic
+from livegate.stream.transport import Producer, Transport
+
+_FRAME_SECONDS = 0.04
+
+
+class Traffic:
+    """Begins `rate` attempts a second, each at 25 frames a second, and sends again what the broker missed."""
+
+    def __init__(self, transport: Transport, attempts: Iterable[Attempt], rate: float) -> None:
+        self._transport, self._attempts, self._rate = transport, iter(attempts), rate
+        self._enough = threading.Event()
+        self.sent: list[Attempt] = []
+
+    @contextmanager
+    def running(self) -> Iterator[Future[None]]:
+        """The attempts that have begun when the block ends are sent whole."""
+        with ThreadPoolExecutor(1) as pool:
+            sending = pool.submit(self.run)
+            try:
+                yield sending
+            finally:
+                self._enough.set()
+            sending.result()
+
+    def run(self) -> None:
+        playing: list[list[Record]] = []
+        owed, tick = 1.0, time.monotonic()
+        with closing(self._transport.producer()) as producer:
+            while playing or not self._enough.is_set():
+                while owed >= 1 and not self._enough.is_set():
+                    owed -= 1
+                    if attempt := next(self._attempts, None):
+                        self.sent.append(attempt)
+                        playing.append(attempt.records())
+                    else:
+                        self._enough.set()
+                deliver(producer, [records.pop(0) for records in playing])
+                playing = [records for records in playing if records]
+                owed += self._rate * _FRAME_SECONDS
+                tick = max(tick + _FRAME_SECONDS, time.monotonic() - 1)  # an outage is not made up for
+                time.sleep(max(0.0, tick - time.monotonic()))
+
+
+def deliver(producer: Producer, records: list[Record]) -> None:
+    for _ in range(10):
+        with suppress(TransportError):
+            for record in records:
+                producer.send(record)
+            return producer.flush()
+    raise TransportError("the broker has not come back")
+
+
+def published(transport: Transport, attempts: list[Attempt], patience: float) -> dict[str, list[Decision]]:
+    """Every decision in the topic, by id, once each attempt has one or none has come for `patience` seconds."""
+    awaited = {decision_id(attempt.camera, attempt.name) for attempt in attempts}
+    decisions = defaultdict(list)
+    with closing(transport.reader(Topic.DECISIONS, 0)) as reader:
+        while records := reader.poll(patience if awaited else 1):
+            for record in records:
+                decision = Decision.from_record(record)
+                decisions[decision.id].append(decision)
+                awaited.discard(decision.id)
+    return dict(decisions)

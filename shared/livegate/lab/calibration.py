@@ -1,0 +1,220 @@
+"""A threshold for a site, a group or one camera, from its own recordings, and how far it can be trusted.
+
+The model's own threshold stands until the recordings give a reason to move it.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache, partial
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from livegate.arrays import Array, Floats
+from livegate.errors import LivegateError
+from livegate.lab.error_rates import error_rate, highest_to_refuse
+from livegate.lab.samples import Sample
+from livegate.lab.site_scores import Attempt, Scores, score_recordings, score_simulated
+from livegate.models.calibration import Calibration
+from livegate.models.model import Model
+from livegate.validation import checked_id
+
+Scope = Literal["camera", "group", "site"]
+
+LEAST_LIVE = 10  # attempts
+USUAL_FALSE_REJECTION = 0.05
+_ATTACK_CEILING = 0.01  # the share of attacks that a lowered threshold may accept, if no other is asked for
+_LEAST_SIMULATED = 12
+_CONVINCING_ATTACKS = 5  # recordings
+# Training saw the same simulator, so simulated attacks are easier than real ones and cannot be the only bound.
+_MOST_LOWERING = 0.25  # half-gaps between the classes
+_FOLDS = 20
+_HAIR = 1e-6
+
+
+def calibrate(
+    samples: Sequence[Sample],
+    model: Model,
+    detector: str = "auto",
+    scope: Scope = "site",
+    target: str = "all",
+    *,
+    false_rejection: float | None = None,
+    false_acceptance: float | None = None,
+    jobs: int | None = None,
+) -> Calibration:
+    """Nothing is stored. One rate at most is asked for; with none, 5 % false rejections."""
+    if false_rejection is not None and false_acceptance is not None:
+        raise LivegateError("ask for a false-rejection rate or a false-acceptance rate, not both")
+    rate = next(each for each in (false_acceptance, false_rejection, USUAL_FALSE_REJECTION) if each is not None)
+    if not 0 < rate <= 0.5:
+        raise LivegateError("the rate must be above 0 and at most 50 %")
+    checked_id(target, f"the {scope}")
+    attempts = _videos_only(score_recordings(samples, model, detector, jobs))
+    scores = Scores.of(attempts)
+    undecided = Counter(str(attempt.reason) for attempt in attempts if attempt.reason and attempt.sample.live)
+    if (count := len(scores.judged(True).values)) < LEAST_LIVE:
+        lost = "".join(f"; {number} were undecided for {reason}" for reason, number in undecided.items())
+        raise LivegateError(f"calibration needs {LEAST_LIVE} live attempts that the model can judge, not {count}{lost}")
+    sources = list(dict.fromkeys(each.sample for each in attempts if each.sample.live and not each.reason))
+    simulated = cache(partial(score_simulated, sources, model, detector, jobs))
+    fusion = model.learned.fusion
+    rule = Rule(fusion.threshold, fusion.spread, rate, false_acceptance is not None, simulated)
+    wanted, threshold = rule.wanted(scores), rule.threshold(scores)
+    figures = {
+        "asked": {"false_acceptance" if rule.for_acceptance else "false_rejection": rate},
+        "shipped_threshold": rule.shipped,
+        "bounded": threshold > wanted,
+        "undecided": dict(undecided),
+        "before": rates(scores, rule.shipped),
+        "after": rates(scores, threshold),
+        "held_out": rates(scores, limits) if (limits := _held_out(rule, scores)) is not None else None,
+        "simulated": _simulated_rates(rule, threshold) if simulated.cache_info().currsize else None,
+    }
+    return Calibration(
+        scope=scope,
+        target="all" if scope == "site" else target,
+        model=model.version,
+        threshold=threshold,
+        videos=sorted({each.video for each in attempts if each.video and each.sample.live}),
+        created_at=datetime.now(UTC),
+        figures=figures | {"notes": _notes(rule, scores, figures, threshold)},
+    )
+
+
+def compare(
+    samples: Sequence[Sample],
+    model: Model,
+    calibration: Calibration,
+    detector: str = "auto",
+    *,
+    before: float | None = None,
+    jobs: int | None = None,
+) -> dict[str, Any]:
+    """Error rates at `before` (else the model's threshold) and at the calibration's, on recordings it did not see."""
+    if calibration.model != model.version:
+        raise LivegateError(f"the calibration is for model {calibration.model}, not {model.version}")
+    scores = Scores.of(_videos_only(score_recordings(samples, model, detector, jobs)))
+    before = model.learned.fusion.threshold if before is None else before
+    return {"before": rates(scores, before), "after": rates(scores, calibration.threshold)}
+
+
+def rates(scores: Scores, threshold: float | Floats) -> dict[str, Any]:
+    """`undecided` counts as a rejection. A rate is None if there are no attempts of its class."""
+    wrong = (scores.values >= threshold) != scores.live
+    return {
+        name: error_rate(wrong[part], scores.recordings[part]) if part.any() else None
+        for name, part in (("false_rejection", scores.live), ("false_acceptance", ~scores.live))
+    }
+
+
+@dataclass(frozen=True)
+class Rule:
+    shipped: float
+    spread: float
+    rate: float
+    for_acceptance: bool
+    simulated: Callable[[], Floats]
+
+    def threshold(self, scores: Scores) -> float:
+        wanted = self.wanted(scores)
+        return wanted if wanted >= self.shipped else max(wanted, min(self.shipped, self._floor(scores)))
+
+    def wanted(self, scores: Scores) -> float:
+        live, attacks = scores.judged(True), scores.judged(False).values
+        if self.for_acceptance:
+            if not len(attacks) and len(attacks := self.simulated()) < _LEAST_SIMULATED:
+                raise LivegateError("a false-acceptance rate needs attacks, and too few could be simulated")
+            refused = highest_to_refuse(attacks, self.rate)
+            above = live.values[live.values > refused]
+            clear = (refused + above.min()) / 2 if len(above) else refused + _HAIR
+            return float(max(clear, min(self.shipped, live.values.min() - _HAIR)))
+        # A new attempt is under the k-th lowest of n with probability k / (n + 1).
+        strictest = np.sort(live.values)[max(0, int(self.rate * (len(live.values) + 1) + 1e-9) - 1)] - _HAIR
+        if strictest <= self.shipped:
+            return float(strictest)
+        below = attacks[attacks < strictest]
+        clear = (below.max() + strictest) / 2 if len(below) else -np.inf
+        return float(max(self.shipped, clear, min(strictest, self._predicted(live))))
+
+    def _predicted(self, live: Scores) -> float:
+        """Student's prediction limit, with recordings as the sample: few of them say little about other people."""
+        if (count := len(set(live.recordings))) < 2:
+            return -np.inf
+        reach = stdtrit(count - 1, 1 - self.rate) * np.sqrt(1 + 1 / count)
+        return float(live.values.mean() - reach * live.values.std() * np.sqrt(count / (count - 1)))
+
+    def _floor(self, scores: Scores) -> float:
+        attacks, simulated = scores.judged(False), self.simulated()
+        ceiling = self.rate if self.for_acceptance else _ATTACK_CEILING
+        bounds = [highest_to_refuse(each, ceiling) + _HAIR for each in (attacks.values, simulated) if len(each)]
+        if len(set(attacks.recordings)) < _CONVINCING_ATTACKS:
+            bounds.append(self.shipped - _MOST_LOWERING * self.spread * (len(simulated) >= _LEAST_SIMULATED))
+        return max(bounds)
+
+
+def _videos_only(attempts: list[Attempt]) -> list[Attempt]:
+    if photo := next((attempt for attempt in attempts if attempt.photo), None):
+        raise LivegateError(f"{photo.sample.path} is a single photo; a camera's threshold is for videos")
+    return attempts
+
+
+def _held_out(rule: Rule, scores: Scores) -> Floats | None:
+    """For each attempt, the threshold that the other recordings would have given."""
+    folds: Array = np.zeros(len(scores.live), int)
+    for part in (scores.live, ~scores.live):
+        folds[part] = np.unique(scores.recordings[part], return_inverse=True)[1] % _FOLDS
+    thresholds = np.zeros(len(folds))
+    for fold in np.unique(folds):
+        if not len((rest := scores[folds != fold]).judged(True).values):
+            return None
+        try:
+            thresholds[folds == fold] = rule.threshold(rest)
+        except LivegateError:  # the only attacks are in this fold
+            return None
+    return thresholds
+
+
+def _simulated_rates(rule: Rule, threshold: float) -> dict[str, int]:
+    scores = rule.simulated()
+    before, after = (int((scores >= each).sum()) for each in (rule.shipped, threshold))
+    return {"attacks": len(scores), "accepted_before": before, "accepted_after": after}
+
+
+def _notes(rule: Rule, scores: Scores, figures: dict[str, Any], threshold: float) -> list[str]:
+    """How sure the calibration is, in sentences for an operator."""
+    notes = []
+    for name, which in (("false_rejection", "live attempts refused"), ("false_acceptance", "attacks accepted")):
+        if found := (figures["held_out"] or figures["after"])[name]:
+            basis = "each left out of the fit in turn" if figures["held_out"] else "used in the fit"
+            low, high = found["interval"]
+            notes.append(
+                f"Expect {found['rate']:.1%} of {which} (95% interval {low:.1%} to {high:.1%}; "
+                f"attempts: {found['of']}, recordings: {found['recordings']}, {basis})."
+            )
+            if name in figures["asked"] and high > 2 * rule.rate:
+                notes.append(
+                    f"That does not establish {rule.rate:.1%}. It would take {np.ceil(3.7 / rule.rate):.0f} "
+                    "recordings without an error, of different people and times of day."
+                )
+    if scores.live.all():
+        notes.append("No real attack was recorded, so how many would get through is not known.")
+    if simulated := figures["simulated"]:
+        notes.append(
+            f"Of {simulated['attacks']} simulated prints and screens, {simulated['accepted_after']} are accepted "
+            f"({simulated['accepted_before']} before). Real attacks are likely to be harder."
+        )
+    if figures["bounded"]:
+        notes.append(
+            "The threshold was kept above what the live recordings need, to keep attacks out. Improve the light or "
+            f"the camera's position, add {_CONVINCING_ATTACKS} or more recordings of attacks, or train on this camera."
+        )
+    elif threshold == rule.shipped:
+        notes.append("These recordings give no reason to move the model's own threshold.")
+    if lost := sum(figures["undecided"].values()):
+        reasons = ", ".join(figures["undecided"])
+        notes.append(f"{lost} live attempts were undecided ({reasons}). They count as refused at any threshold.")
+    return notes

@@ -1,0 +1,70 @@
+from collections import defaultdict
+
+import pytest
+
+from livegate.pipeline.decisions import Decision
+from livegate.pipeline.encoder import EncoderStage
+from livegate.pipeline.records import Record, Topic
+from livegate.pipeline.scorer import ScorerStage
+from livegate.pipeline.sources import OneModel
+from livegate.pipeline.spectrum import SpectrumStage
+from livegate.settings import Timing
+from livegate.store import Store
+from livegate.store.site import DirectSite
+from livegate.video.detectors import load_detector
+
+
+class Line:
+    """The three stages in a row, on a clock that the test moves."""
+
+    def __init__(self, model, store, **encoder_options):
+        models, timing = OneModel(model), Timing()
+        self.store, self.time, self.lag = store, 1_800_000_000.0, 0.0
+        self.stages = {
+            Topic.FRAMES: SpectrumStage(models, load_detector(), timing),
+            Topic.SPECTRA: EncoderStage(models, timing, **encoder_options),
+            Topic.ENCODINGS: ScorerStage(models, DirectSite(lambda: store), timing),
+        }
+        self.topics = defaultdict(list)
+
+    def send(self, items, pause=0.04):
+        for item in items:
+            self.time += pause
+            self._deliver(item if isinstance(item, Record) else item.to_record())
+        return self
+
+    def wait(self, seconds):
+        self.time += seconds
+        for stage in self.stages.values():
+            for record in stage.tick(0, self.time, self.time):
+                self._deliver(record)
+        return self
+
+    def _deliver(self, record):
+        record.time, record.offset = self.time, len(self.topics[record.topic])
+        self.topics[record.topic].append(record)
+        if stage := self.stages.get(record.topic):
+            for output in stage.handle(record, self.time + self.lag):
+                self._deliver(output)
+
+    @property
+    def decisions(self):
+        return [Decision.from_record(record) for record in self.topics[Topic.DECISIONS]]
+
+    @property
+    def outcomes(self):
+        return [decision.reason or decision.verdict for decision in self.decisions]
+
+    @property
+    def causes(self):
+        return [record.headers["cause"] for record in self.topics[Topic.DEAD_LETTERS]]
+
+
+@pytest.fixture
+def new_line(model, tmp_path):
+    return lambda model=model, **options: Line(model, Store(str(tmp_path / "store")), **options)
+
+
+@pytest.fixture
+def line(new_line):
+    return new_line()
