@@ -25,6 +25,7 @@ class Reason(StrEnum):
     STORE_UNAVAILABLE = "store_unavailable"
     CLIENT_MODEL_DAMAGED = "client_model_damaged"
     CAMERA_OFFLINE = "camera_offline"
+    UNKNOWN_CAMERA = "unknown_camera"
     TIMEOUT = "timeout"
     INTERNAL_ERROR = "internal_error"
 
@@ -47,6 +48,7 @@ _HINTS = {
     Reason.FROZEN_FEED: _ASK_FOR_HELP,
     Reason.LOOPED_FEED: _ASK_FOR_HELP,
     Reason.CAMERA_OFFLINE: _ASK_FOR_HELP,
+    Reason.UNKNOWN_CAMERA: _ASK_FOR_HELP,
     Reason.MODEL_UNAVAILABLE: _ASK_FOR_HELP,
     Reason.STORE_UNAVAILABLE: _ASK_FOR_HELP,
     Reason.CLIENT_MODEL_DAMAGED: _ASK_FOR_HELP,

@@ -29,7 +29,7 @@ class Frame:
     """The producer gives up; the attempt ends `undecided` for this reason."""
     continuous: bool = False
     """Part of an endless stream, named by `attempt`, in which the spectrum stage finds the visits."""
-    # The rest count on `seq` 0 alone.
+    # The rest count on `seq` 0 alone, but for the deadline of a continuous stream's frame.
     claim_seq: int | None = None
     """The frame at the moment of the claim. The face must be in view there, and the attempt ends soon after."""
     deadline: float | None = None

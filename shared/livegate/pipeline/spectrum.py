@@ -132,7 +132,9 @@ class SpectrumStage(Stage[_Attempt | _Watch]):
         return Ending(reason, frames, self._photo, deadline, state.sequence.video, detector)
 
     def _watch(self, record: Record, frame: Frame, state: _Watch | None, now: float) -> list[Record]:
-        if stop := frame.failed or (Reason.STALE if now - record.time > self.timing.freshness / 2 else None):
+        # A frame that waited in its producer is older than the broker's time says; its deadline tells by how much.
+        late = now > self.timing.expiry(record.time, frame.deadline) - self.timing.freshness / 2
+        if stop := frame.failed or (Reason.STALE if late else None):
             return self._stop_watching(state, stop) if state else []
         if state is None:
             if not frame.packet.is_keyframe:
@@ -146,7 +148,7 @@ class SpectrumStage(Stage[_Attempt | _Watch]):
             if state.visits.open is None:
                 state.model = self._models.current()
             if visit := state.visits.see(picture, seq, record.offset, record.time, state.model.recipe):
-                output += self._visit_records(state, visit)
+                output += self._visit_records(state, visit, frame.deadline)
         if frame.last or (record.offset == state.offset and self._is_full()):
             output += self._stop_watching(state, Reason.TOO_FEW_FRAMES if frame.last else Reason.OVERLOADED)
         return output
@@ -156,10 +158,11 @@ class SpectrumStage(Stage[_Attempt | _Watch]):
         del self.open[state.identity.camera, state.identity.attempt]
         return self._visit_records(state, replace(state.visits.open, reason=reason)) if state.visits.open else []
 
-    def _visit_records(self, state: _Watch, visit: Visit) -> list[Record]:
+    def _visit_records(self, state: _Watch, visit: Visit, deadline: float | None = None) -> list[Record]:
         suffix = f"-{visit.seq}"
         identity = Identity(state.identity.camera, state.identity.attempt[-(limits.ID_LENGTH - len(suffix)) :] + suffix)
-        return list(_records(identity, state, 0, visit.observations, self._ending(state, visit.reason, visit.frames)))
+        ending = self._ending(state, visit.reason, visit.frames, deadline)
+        return list(_records(identity, state, 0, visit.observations, ending))
 
     def _on_silence(self, state: _Attempt | _Watch, now: float) -> list[Record]:
         return self._stop_watching(state, Reason.INCOMPLETE) if isinstance(state, _Watch) else self._finish(state)

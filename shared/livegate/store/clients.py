@@ -21,7 +21,7 @@ from livegate.store.files import Files, digest
 from livegate.store.sealed import seal, unseal
 
 STAMP = "clients"
-ERASURE_DAYS = 7
+ERASURE_DAYS = 31
 _DAY = 86_400
 
 
