@@ -49,10 +49,10 @@ def test_abstains_with_a_reason_and_a_hint(line, frames, reason, codec):
     assert decision.hint
 
 
-def test_repeated_pictures_add_no_evidence(new_line):
-    padded = new_line().send(clips.attempt([frame for frame in LIVE[:10] for _ in range(5)])).decisions[0]
-    assert (padded.verdict, padded.frames) == ("live", 10)
-    assert padded.score == new_line().send(clips.attempt(LIVE[:10])).decisions[0].score
+@pytest.mark.parametrize(("distinct", "outcome"), [(10, "live"), (5, "frozen_feed")])
+def test_repeated_pictures_add_no_evidence(line, distinct, outcome):
+    line.send(clips.attempt([frame for frame in LIVE[:distinct] for _ in range(5)]))
+    assert (line.outcomes, line.decisions[0].frames) == ([outcome], distinct)
 
 
 def test_an_attempt_waits_for_a_face_that_comes_late(line):
@@ -122,6 +122,13 @@ def test_a_camera_with_no_reader_gets_one_decision_a_visit(line, codec):
 
 def test_a_visit_that_began_with_another_worker_is_never_live(line):
     assert line.send(stream(ATTACK[:20] + LIVE[20:] + NOBODY + LIVE, start=20)).outcomes == ["incomplete", "live"]
+
+
+def test_a_streams_frames_that_waited_in_their_producer_are_not_judged(line):
+    assert line.send(replace(frame, deadline=line.time + 2) for frame in stream(LIVE)).outcomes == []
+    deadline = line.time + 4.5
+    [decision] = line.send(replace(frame, deadline=deadline) for frame in stream(LIVE)).decisions
+    assert (decision.verdict, decision.expires_at.timestamp()) == ("live", pytest.approx(deadline, abs=0.01))
 
 
 def test_a_camera_that_stops_ends_its_visit(line):

@@ -11,7 +11,7 @@ _PATCH = 64
 _DARKEST = 28  # mean grey level
 _BURNT_LEVEL, _MOST_BURNT = 245, 0.7
 _LEAST_COLOUR = 2.0  # grey levels by which the channels' differences vary; a tinted night picture has none
-_LEAST_DETAIL = 0.16  # deviation of the Laplacian over that of the patch
+_LEAST_DETAIL = 0.145  # deviation of the Laplacian over that of the patch
 
 
 def flaw(picture: Picture, face: Box, *, colour: bool) -> Reason | None:
@@ -25,6 +25,6 @@ def flaw(picture: Picture, face: Box, *, colour: bool) -> Reason | None:
         return Reason.TOO_BRIGHT
     if colour and np.diff(rgb.reshape(-1, 3).T.astype(np.float32), axis=0).std(axis=1).sum() < _LEAST_COLOUR:
         return Reason.MONOCHROME
-    if np.asarray(cv2.Laplacian(grey, -1)).std() <= _LEAST_DETAIL * grey.std():
+    if np.asarray(cv2.Laplacian(grey, -1))[3:-3, 3:-3].std() <= _LEAST_DETAIL * grey.std():
         return Reason.BLURRED
     return None
