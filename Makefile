@@ -1,0 +1,56 @@
+# Every target installs what it needs, into .venv/ and .tools/.
+UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
+BIN := .venv/bin
+READY := .venv/.ready
+
+# Given to the shell as variables, so that a path stays a path whatever is in it.
+override SOURCE := $(value SOURCE)
+override MODEL := $(value MODEL)
+override FOOTAGE := $(value FOOTAGE)
+override PEER := $(value PEER)
+export SOURCE MODEL FOOTAGE PEER
+
+.PHONY: help install demo test lint test-footage stack bench chaos
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
+
+install: $(READY) ## Install Livegate and its locked dependencies in .venv/
+
+demo: $(READY) ## Show demo cameras' decisions, with no broker [SOURCE=your-clip.mp4]
+	$(BIN)/livegate demo $(if $(SOURCE),--source "$$SOURCE")
+
+test: lint ## Lint, check types and run the tests, against real servers
+	$(BIN)/python -m deploy.local.tools
+	$(BIN)/pytest
+
+lint: $(READY) ## Check style, types and the layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-footage: $(READY) ## Run the tests that need real recordings FOOTAGE=DIR
+	$(BIN)/python -m deploy.local.tools
+	LIVEGATE_FOOTAGE="$$FOOTAGE" LIVEGATE_WEIGHTS="$$FOOTAGE/weights" $(BIN)/pytest -m footage
+
+stack: servers ## Run Kafka, Redis and the workers without Docker [MODEL=DIR]
+	$(BIN)/python -m deploy.local.stack $(if $(MODEL),--model "$$MODEL")
+
+bench: servers ## Time every feature; the last line is JSON [FOOTAGE=DIR PEER=peer.py]
+	@$(BIN)/python -m benchmarks.speed $(if $(FOOTAGE),--footage "$$FOOTAGE") $(if $(PEER),--peer "$$PEER")
+
+chaos: servers ## Send 2,000 attempts through faults; the last line is JSON
+	@$(BIN)/python -m benchmarks.chaos
+
+.PHONY: servers
+servers: $(READY)
+	@$(BIN)/python -m deploy.local.tools java mvn redis-server
+
+$(READY): pyproject.toml uv.lock | $(UV)
+	$(UV) sync --frozen --all-extras --compile-bytecode
+	@touch $@
+
+.tools/uv/bin/uv:
+	python3 -m venv .tools/uv
+	.tools/uv/bin/pip install --quiet uv
