@@ -87,5 +87,5 @@ class VisitFinder:
         scene = picture.grey(picture.whole, (32, 24))
         if self._scene is None or cv2.norm(scene, self._scene, cv2.NORM_INF) > _STILL:
             self._scene = scene
-            self._scene_had_face = any(face.box.side >= min_face for face in self._detector.find(picture))
+            self._scene_had_face = any(face.sure and face.box.side >= min_face for face in self._detector.find(picture))
         return self._scene_had_face

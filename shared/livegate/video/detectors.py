@@ -17,12 +17,15 @@ from livegate.video.picture import Picture
 
 SEARCH_SIDE = 320
 _FRONTAL_EYE_GAP = 0.28  # of the face's size; about 0.4 head-on, so this is a turn of some 45 degrees
+_SURE_HITS = 6  # of the cascade on one place; what is no face seldom gets more than five
 log = logging.getLogger(__name__)
 
 
 class Face(NamedTuple):
     box: Box
     frontal: bool
+    sure: bool = True
+    """Whether a track may start here. A pattern in a wall, judged as a face, could pass for live."""
 
 
 class Detector(ABC):
@@ -40,7 +43,7 @@ class Detector(ABC):
         size = max(1, round(width * scale)), max(1, round(height * scale))
         with self._turn:
             found = self._find(picture, size)
-        faces = (Face(box.scaled(1 / scale), frontal) for box, frontal in found if min(box.width, box.height) > 0)
+        faces = (face._replace(box=face.box.scaled(1 / scale)) for face in found if min(face.box[2:]) > 0)
         return sorted(faces, key=lambda face: -face.box.side)
 
     @abstractmethod
@@ -75,11 +78,11 @@ class Haar(Detector):
         self._cascade = cv2.CascadeClassifier(str(Path(cv2.__file__).parent / "data/haarcascade_frontalface_alt2.xml"))
 
     def _find(self, picture: Picture, size: tuple[int, int]) -> list[Face]:
-        squares = self._cascade.detectMultiScale(picture.grey(picture.whole, size), 1.1, 3)
+        squares, hits = self._cascade.detectMultiScale2(picture.grey(picture.whole, size), 1.1, 3)
         # Reshaped to what YuNet gives for the same face, so that one model serves with either.
         return [
-            Face(Box.around((x + 0.49 * w, y + 0.52 * h), 0.8 * w, 1.07 * h), frontal=True)
-            for x, y, w, h in np.asarray(squares).tolist()
+            Face(Box.around((x + 0.49 * w, y + 0.52 * h), 0.8 * w, 1.07 * h), frontal=True, sure=count >= _SURE_HITS)
+            for (x, y, w, h), count in zip(np.asarray(squares).tolist(), np.ravel(hits).tolist(), strict=True)
         ]
 
 

@@ -50,12 +50,16 @@ class Follower:
         self._searches += 1
         self._side, faces = SEARCH_SIDE, self._detector.find(picture)
         large = max(picture.size) > 2 * SEARCH_SIDE
-        if not faces and large and (last_chance or self._searches % _CLOSE_SEARCH_EVERY == 2):
+        if (
+            not any(face.sure for face in faces)
+            and large
+            and (last_chance or self._searches % _CLOSE_SEARCH_EVERY == 2)
+        ):
             self._side, faces = 2 * SEARCH_SIDE, self._detector.find(picture, 2 * SEARCH_SIDE)
-        if not faces:
+        if not (sure := [face for face in faces if face.sure]):
             return Reason.NO_FACE
         named = self._named
-        chosen = min(faces, key=lambda face: math.dist(face.box.centre, named.centre)) if named else faces[0]
+        chosen = min(sure, key=lambda face: math.dist(face.box.centre, named.centre)) if named else sure[0]
         if chosen.box.side < self._min_face:
             return Reason.FACE_TOO_SMALL
         self._tracker = Tracker(picture, chosen.box)
