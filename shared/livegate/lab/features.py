@@ -2,17 +2,22 @@
 
 import hashlib
 import json
-import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from livegate import arrays, runtime, weights
+from livegate.arrays import Array
+from livegate.cues.base import Cue
+from livegate.cues.lbp import Lbp
 from livegate.errors import LivegateError, MediaError, RecordError
 from livegate.files import write_atomically
+from livegate.lab.code_key import code_key
 from livegate.lab.samples import Sample
 from livegate.models.evidence import Evidence
 from livegate.models.recipe import Recipe
@@ -24,9 +29,9 @@ from livegate.reasons import Reason
 from livegate.video.detectors import load_detector
 from livegate.video.files import frame_files, open_clip
 
-log = logging.getLogger(__name__)
 _WORTH_PROCESSES = 48  # jobs; a process takes a second to start
 _NAMED = 20
+_ENTRY = "rows"
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -48,19 +53,24 @@ def extract(
 ) -> list[Example]:
     """One attempt a sample. Raises MediaError naming the samples that cannot be read, once the rest are cached."""
     detector = load_detector(detector).name
-    settings = {name: cue.model_dump(mode="json") for name, cue in recipe.features().items()}
-    folder = cache_folder(settings, recipe.attempt.model_dump(), detector)
-    files = [folder / fingerprint(sample.path) for sample in samples]
-    missing = {file: sample.path for file, sample in zip(files, samples, strict=True) if _cached(file) is None}
-    work = partial(_describe_into, recipe, detector)
-    refuse_unreadable([f"{path}: no such file" for path in missing.values() if not path.exists()])
-    refuse_unreadable([failure for failure in in_parallel(work, list(missing.items()), "features", jobs) if failure])
-    examples = []
-    for sample, file in zip(samples, files, strict=True):
-        if (found := _cached(file)) is None:
-            raise LivegateError(f"the feature cache {folder} was changed while it was in use")
-        examples.append(Example(sample, found.evidence, found.ending.reason, found.ending.video))
-    return examples
+    refuse_unreadable([f"{sample.path}: no such file" for sample in samples if not sample.path.exists()])
+    # Each cue has entries of its own. This is all that the recipe's other cues can change about them.
+    company = recipe.least_frames, bool(recipe.features(single_frame=True))
+    rules = recipe.attempt.model_dump()
+    folders = {name: cache_folder([cue], rules, company, detector) for name, cue in recipe.features().items()}
+    keys = [fingerprint(sample.path) for sample in samples]
+    found = [{name: _cached(folder / key) for name, folder in folders.items()} for key in keys]
+    todo = [
+        (sample.path, missing)
+        for sample, key, entries in zip(samples, keys, found, strict=True)
+        if (missing := {name: folders[name] / key for name, entry in entries.items() if entry is None})
+    ]
+    failures = in_parallel(partial(_describe_into, recipe, detector), todo, "features", jobs)
+    refuse_unreadable([failure for failure in failures if failure])
+    return [
+        _example(sample, {name: entry or _cached(folders[name] / key) for name, entry in entries.items()})
+        for sample, key, entries in zip(samples, keys, found, strict=True)
+    ]
 
 
 def refuse_unreadable(failures: Sequence[str]) -> None:
@@ -80,9 +90,10 @@ def in_parallel(work: Callable[[Job], Result], todo: list[Job], what: str, jobs:
     return iter(tracked(pool(joblib.delayed(_on_one_thread)(work, job) for job in todo), what, len(todo)))
 
 
-def cache_folder(*settings: object) -> Path:
-    """For results that depend on these settings, and on the code that computes descriptors."""
-    name = hashlib.sha256(json.dumps([_code_fingerprint(), *settings], sort_keys=True).encode()).hexdigest()[:24]
+def cache_folder(cues: Iterable[Cue], *settings: object) -> Path:
+    """For results that depend on these cues, on their code and on these settings."""
+    facts = [[code_key(type(cue)), cue.model_dump(mode="json")] for cue in cues]
+    name = hashlib.sha256(json.dumps([facts, *settings], sort_keys=True).encode()).hexdigest()[:24]
     root = weights.cache_dir() / "features"
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     return root / name
@@ -96,13 +107,6 @@ def fingerprint(path: Path) -> str:
         stats = []
     facts = [os.fspath(path.resolve()), [(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for stat in stats]]
     return hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
-
-
-@cache
-def _code_fingerprint() -> str:
-    library = Path(messages.__file__).parents[1]
-    sources = sorted([*library.glob("video/*.py"), *library.glob("cues/*.py"), library / "pipeline/examination.py"])
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
 
 
 @cache
@@ -122,12 +126,42 @@ def _cached(file: Path) -> Encoding | None:
         return None
 
 
-def _describe_into(recipe: Recipe, detector: str, job: tuple[Path, Path]) -> str | None:
-    file, path = job
+def _describe_into(recipe: Recipe, detector: str, job: tuple[Path, dict[str, Path]]) -> str | None:
+    """Computes only the cues that have a file to be written, in one pass over the sample."""
+    path, files = job
+    cues = [recipe.cues[name].features for name in files]
+    if recipe.features(single_frame=True) and not any(cue.single_frame for cue in cues):
+        cues.append(Lbp(kind="lbp"))  # the cheapest that lets photos and further faces be judged, as the recipe does
+    attempt = recipe.attempt.model_copy(update={"min_frames": recipe.least_frames})
+    partial_recipe = Recipe(attempt=attempt, cues={str(index): {"features": cue} for index, cue in enumerate(cues)})
     try:
         with open_clip(path) as clip:
-            encoding = describe(clip.packets, recipe, load_detector(detector), clip.photo)
+            encoding = describe(clip.packets, partial_recipe, load_detector(detector), clip.photo)
     except MediaError as problem:
         return f"{path}: {problem}"
-    write_atomically(file, arrays.pack(encoding, messages.FORMAT))
+    for index, file in enumerate(files.values()):
+        own = encoding.evidence and Evidence(*_only(encoding.evidence, str(index)), encoding.evidence.photo)
+        write_atomically(file, arrays.pack(replace(encoding, evidence=own), messages.FORMAT))
     return None
+
+
+def _only(evidence: Evidence, cue: str) -> tuple[dict[str, Array], list[dict[str, Array]]]:
+    """One cue's rows for each face, under the name that all cache entries use."""
+    own, *rivals = ({_ENTRY: face[cue]} if cue in face else {} for face in (evidence.cues, *evidence.rivals))
+    return own, rivals
+
+
+def _example(sample: Sample, entries: dict[str, Encoding | None]) -> Example:
+    parts = {}
+    for name, entry in entries.items():
+        if entry is None:
+            raise LivegateError("the feature cache was changed while it was in use")
+        ending = entry.ending
+        if entry.evidence is None:
+            return Example(sample, None, ending.reason, ending.video)
+        parts[name] = [entry.evidence.cues, *entry.evidence.rivals]
+    own, *rivals = (
+        {name: rows[_ENTRY] for name, rows in zip(parts, face, strict=True) if rows}
+        for face in zip(*parts.values(), strict=True)
+    )
+    return Example(sample, Evidence(own, rivals, ending.photo), None, ending.video)

@@ -86,8 +86,7 @@ def _examples(
     cues = recipe.features(single_frame=frames == 1)
     sources = [Path(__file__), *sorted(Path(simulation.__file__).parent.glob("*.py"))]
     code = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    settings = {name: cue.model_dump(mode="json") for name, cue in cues.items()}
-    folder = cache_folder(code, settings, detector, frames, recipe.seed, recipe.attempt.min_face)
+    folder = cache_folder(cues.values(), code, detector, frames, recipe.seed, recipe.attempt.min_face)
     orders = [_Order(sample, count, folder / f"{fingerprint(sample.path)}-{sample.label}") for sample, count in wanted]
     unfilled = [order for order in orders if len(_cached(order.file)) < order.count]
     for _ in in_parallel(partial(_fill, recipe, detector, frames), unfilled, "simulation", jobs):
