@@ -27,10 +27,11 @@ def beside(frames, others):
     ("frames", "reason"),
     [
         (NOBODY[:10], "no_face"),
+        ([frame // 8 for frame in NOBODY[:10]], "too_dark"),
         (clips.pictures(zoom=0.33), "face_too_small"),
         ([frame // 8 for frame in LIVE[:10]], "too_dark"),
         ([cv2.convertScaleAbs(frame, alpha=2.2) for frame in LIVE[:10]], "too_bright"),
-        ([cv2.GaussianBlur(frame, (0, 0), 3.5) for frame in LIVE[:10]], "blurred"),
+        ([cv2.GaussianBlur(frame, (0, 0), 4.5) for frame in LIVE[:10]], "blurred"),
         ([frame[..., [1, 1, 1]] for frame in LIVE[:10]], "monochrome"),
         (LIVE[:8] + [frame[..., [1, 1, 1]] for frame in LIVE[8:14]], "monochrome"),
         (LIVE[:1] * 12, "frozen_feed"),

@@ -7,6 +7,7 @@ from livegate.reasons import Reason
 from livegate.video.box import Box
 from livegate.video.detectors import SEARCH_SIDE, Detector, Face
 from livegate.video.picture import Picture
+from livegate.video.quality import poor_light
 from livegate.video.tracker import Tracker
 
 _SAME_PLACE = 0.3  # intersection over union
@@ -57,7 +58,7 @@ class Follower:
         ):
             self._side, faces = 2 * SEARCH_SIDE, self._detector.find(picture, 2 * SEARCH_SIDE)
         if not (sure := [face for face in faces if face.sure]):
-            return Reason.NO_FACE
+            return poor_light(picture.grey(picture.whole, (32, 24))) or Reason.NO_FACE
         named = self._named
         chosen = min(sure, key=lambda face: math.dist(face.box.centre, named.centre)) if named else sure[0]
         if chosen.box.side < self._min_face:

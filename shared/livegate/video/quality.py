@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from livegate.arrays import Array
 from livegate.reasons import Reason
 from livegate.video.box import Box
 from livegate.video.picture import Picture
@@ -14,15 +15,19 @@ _LEAST_COLOUR = 2.0  # grey levels by which the channels' differences vary; a ti
 _LEAST_DETAIL = 0.145  # deviation of the Laplacian over that of the patch
 
 
+def poor_light(grey: Array) -> Reason | None:
+    if grey.mean() < _DARKEST:
+        return Reason.TOO_DARK
+    return Reason.TOO_BRIGHT if (grey > _BURNT_LEVEL).mean() > _MOST_BURNT else None
+
+
 def flaw(picture: Picture, face: Box, *, colour: bool) -> Reason | None:
     inner = face.grown(0.8)
     side = max(8, min(_PATCH, round(inner.side)))  # enlarging a small face would blur it
     rgb = picture.rgb(inner, (side, side))
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    if grey.mean() < _DARKEST:
-        return Reason.TOO_DARK
-    if (grey > _BURNT_LEVEL).mean() > _MOST_BURNT:
-        return Reason.TOO_BRIGHT
+    if problem := poor_light(grey):
+        return problem
     if colour and np.diff(rgb.reshape(-1, 3).T.astype(np.float32), axis=0).std(axis=1).sum() < _LEAST_COLOUR:
         return Reason.MONOCHROME
     if np.asarray(cv2.Laplacian(grey, -1))[3:-3, 3:-3].std() <= _LEAST_DETAIL * grey.std():
