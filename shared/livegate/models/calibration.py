@@ -1,6 +1,7 @@
 """What a site has set for its cameras."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
@@ -17,7 +18,21 @@ class CameraPolicy(_Stored):
     camera: Id
     enforced: bool = Field(True, description="False: observe only.")
     group: Id | None = Field(None, description="Cameras of a group share its calibration.")
+    capture_from: AwareDatetime | None = None
     capture_until: AwareDatetime | None = None
+
+    def captures_at(self, moment: datetime) -> bool:
+        return bool(self.capture_from and self.capture_until and self.capture_from <= moment < self.capture_until)
+
+
+class CameraChange(_Stored):
+    """A note for the audit log, from whichever process made the change."""
+
+    at: AwareDatetime
+    actor: str
+    action: str
+    subject: str
+    detail: str | None = None
 
 
 class Calibration(_Stored):

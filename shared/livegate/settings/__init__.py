@@ -12,6 +12,7 @@ from pydantic_settings import SettingsError as EnvironmentValueError
 from livegate.errors import SettingsError
 from livegate.settings.bridge import BridgeSettings
 from livegate.settings.gateway import GatewaySettings
+from livegate.settings.pilot import PilotSettings
 from livegate.settings.servers import KafkaSettings, MetricsSettings, RedisSettings
 from livegate.validation import Section, merged, read_toml, validated
 
@@ -55,6 +56,7 @@ class Settings(Section):
     metrics: MetricsSettings = MetricsSettings()
     gateway: GatewaySettings = GatewaySettings()
     bridge: BridgeSettings = BridgeSettings()
+    pilot: PilotSettings = PilotSettings()
 
 
 def settings_file(path: Path | None = None) -> Path | None:
