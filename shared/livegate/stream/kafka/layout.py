@@ -61,7 +61,7 @@ class Access(NamedTuple):
 
 
 SERVICES = {
-    "gateway": Access((Topic.CLAIMS,), (Topic.FRAMES, Topic.CAMERAS)),
+    "gateway": Access((Topic.CLAIMS,), (Topic.FRAMES, Topic.CAMERAS), in_group=True),
     "spectrum": Access((Topic.FRAMES,), (Topic.SPECTRA, Topic.DEAD_LETTERS), in_group=True),
     "encoder": Access((Topic.SPECTRA,), (Topic.ENCODINGS, Topic.DEAD_LETTERS), in_group=True),
     "scorer": Access((Topic.ENCODINGS, Topic.DECISIONS), (Topic.DECISIONS, Topic.DEAD_LETTERS), in_group=True),
