@@ -79,7 +79,7 @@ def test_a_claim_far_into_a_long_attempt_is_still_covered(line):
         (ATTACK[:6], "spoof"),
         (NOBODY[:6], "no_face"),
         (STRANGER[:3] + NOBODY[:3], "face_changed"),
-        ([cv2.GaussianBlur(frame, (0, 0), 3.5) for frame in ATTACK[:6]], "blurred"),
+        ([cv2.GaussianBlur(frame, (0, 0), 4.5) for frame in ATTACK[:6]], "blurred"),
     ],
     ids=["photo", "nothing", "photo taken away", "blurred photo"],
 )

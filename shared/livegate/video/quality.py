@@ -12,7 +12,8 @@ _PATCH = 64
 _DARKEST = 28  # mean grey level
 _BURNT_LEVEL, _MOST_BURNT = 245, 0.7
 _LEAST_COLOUR = 2.0  # grey levels by which the channels' differences vary; a tinted night picture has none
-_LEAST_DETAIL = 0.145  # deviation of the Laplacian over that of the patch
+_LEAST_DETAIL = 0.08  # deviation of the Laplacian over that of the patch; a blur of 3 % of the face gives less
+_NOISE_BLUR = 0.7  # pixels; rounding and compression would count as detail
 
 
 def poor_light(grey: Array) -> Reason | None:
@@ -30,6 +31,7 @@ def flaw(picture: Picture, face: Box, *, colour: bool) -> Reason | None:
         return problem
     if colour and np.diff(rgb.reshape(-1, 3).T.astype(np.float32), axis=0).std(axis=1).sum() < _LEAST_COLOUR:
         return Reason.MONOCHROME
-    if np.asarray(cv2.Laplacian(grey, -1))[3:-3, 3:-3].std() <= _LEAST_DETAIL * grey.std():
+    detail = np.asarray(cv2.Laplacian(cv2.GaussianBlur(grey, (0, 0), _NOISE_BLUR), -1))[3:-3, 3:-3]
+    if detail.std() <= _LEAST_DETAIL * grey.std():
         return Reason.BLURRED
     return None
