@@ -19,7 +19,7 @@ from livegate.lab import simulation
 from livegate.lab.features import Example, cache_folder, fingerprint, in_parallel
 from livegate.lab.pictures import pictures_of
 from livegate.lab.samples import Sample
-from livegate.lab.simulation import Kind, Shot, simulate
+from livegate.lab.simulation import Kind, Shot, Sitter, simulate, simulate_varied
 from livegate.models.evidence import Evidence
 from livegate.models.recipe import Recipe, SimulationSettings
 from livegate.video.box import Box
@@ -36,7 +36,7 @@ _FROM_ATTACK: tuple[Kind, ...] = ("unchanged", "print", "unchanged", "unchanged"
 _FEWEST_STILLS, _MOST_STILLS, _MOST_FROM_ONE = 1000, 12_000, 250
 _FEWEST_CLIPS, _MOST_CLIPS = 60, 600
 _MOST_MOMENTS, _FRAMES_READ = 16, 1800
-_SURROUNDINGS = 8  # face sides; the rest of a large frame would only take time
+_SURROUNDINGS, _LARGEST_FACE = 5, 128  # face sides, and pixels; more would only take time
 
 
 @dataclass(frozen=True)
@@ -121,13 +121,18 @@ def _fill(recipe: Recipe, detector: str, frames: int, order: _Order) -> None:
     """Each one has its own seed, so a larger order adds to a smaller one. Without a face it stays empty."""
     made, cues = _cached(order.file), recipe.features(single_frame=frames == 1)
     shots = list(_shots(order.sample, frames, detector, recipe.attempt.min_face))
+    sitters = [Sitter(shot) for shot in shots if order.sample.live and frames == 1]
     for number in range(len(made), order.count):
         if not shots:
             made.append({})
             continue
         rng = np.random.default_rng([recipe.seed, zlib.crc32(shots[0].frames[0].tobytes()), number])
-        source = shots[rng.integers(len(shots))]
-        made.append(_described(cues, simulate(source.frames, source.face, _kind(order.sample, number), rng), rng))
+        kind, moment = _kind(order.sample, number), rng.integers(len(shots))
+        if sitters:
+            shot = simulate_varied(sitters[moment], kind, rng)
+        else:
+            shot = simulate(shots[moment].frames, shots[moment].face, kind, rng)
+        made.append(_described(cues, shot, rng))
     write_atomically(order.file, arrays.pack(made, _FORMAT))
 
 
@@ -139,13 +144,16 @@ def _shots(sample: Sample, frames: int, detector: str, min_face: int) -> Iterato
             face, (width, height) = faces[0].box, run[0].size
             reach = _SURROUNDINGS * face.side
             view = Box.around(face.centre, min(reach, width), min(reach, height)).moved_inside(width, height)
-            yield Shot([picture.rgb(view) for picture in run], face._replace(x=face.x - view.x, y=face.y - view.y))
+            scale = min(1.0, _LARGEST_FACE / face.side)
+            size = round(view.width * scale), round(view.height * scale)
+            inside = face._replace(x=face.x - view.x, y=face.y - view.y).scaled(scale)
+            yield Shot([picture.rgb(view, size) for picture in run], inside)
 
 
 def _runs(path: Path, length: int) -> list[list[Picture]]:
     """Runs of consecutive frames, spread evenly over a recording whose length is not known beforehand."""
     runs: list[list[Picture]] = []
-    step = max(length, 3)
+    step = max(length, 8)
     for index, picture in enumerate(islice(pictures_of(path), _FRAMES_READ)):
         if index == len(runs) * step:
             if len(runs) == max(2, _MOST_MOMENTS // length // 2 * 2):

@@ -21,15 +21,16 @@ from livegate.lab.simulation.pictures import (
 
 SMALLEST_FACE = 56  # pixels: distance never shrinks a face below this
 H264_SHARE = 0.4
+CLOSE_SHARE = 0.25  # a narrow, upright view, as of a phone or a door panel
 
 
 def film(shot: Shot, rng: np.random.Generator) -> Shot:
     shot = _reframe(shot, rng)
     tone = Tone.of(
-        saturation=log_uniform(rng, 0.7, 1.3),
+        saturation=log_uniform(rng, 0.6, 1.4),
         gamma=log_uniform(rng, 0.7, 1.35),
         contrast=rng.uniform(-0.3, 0.4),
-        white=log_uniform(rng, 0.7, 1.25) * colour_cast(rng, 0, 0.05),
+        white=log_uniform(rng, 0.7, 1.25) * colour_cast(rng, 0, 0.07),
     )
     slope = distance_along(shot.size, shot.face_centre, rng.uniform(0, 2 * np.pi)) / shot.face_side
     light = in_colour(1 + rng.uniform(0, 0.2) * np.tanh(slope))
@@ -52,7 +53,8 @@ def film(shot: Shot, rng: np.random.Generator) -> Shot:
 def _reframe(shot: Shot, rng: np.random.Generator) -> Shot:
     """Mirror, roll and narrow the view, then take pixels away as distance does."""
     size = np.array(shot.size)
-    view = np.maximum(size / rng.uniform(1, 1.3), np.minimum(size, 1.8 * shot.face_side))
+    zoom = rng.uniform(1, 1.3) * (rng.uniform(1, (2, 1.4)) if rng.random() < CLOSE_SHARE else 1)
+    view = np.maximum(size / zoom, np.minimum(size, 1.8 * shot.face_side))
     corner = (shot.face_centre * (1 - view / size)).clip(0, size - view)
     turn = cv2.getRotationMatrix2D(shot.face_centre.tolist(), rng.normal(0, 4), 1)
     turn[:, 2] -= corner

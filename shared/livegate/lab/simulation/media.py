@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from livegate.lab.simulation.backdrop import as_portrait
 from livegate.lab.simulation.pictures import (
     Picture,
     Shot,
@@ -29,7 +28,6 @@ class Medium(ABC):
 
     curl = 0.0  # how far the sheet bends, in face sides at one face side from its middle
     plays_video = False
-    portrait_share = 0.0
     tone: Tone
 
     def __init__(self, shot: Shot, rng: np.random.Generator, fills_view: bool) -> None:
@@ -37,8 +35,6 @@ class Medium(ABC):
         self.fills_view = fills_view
         # A good print or display is given away by little but its edges.
         self.faithful = not self.fills_view and rng.random() < FAITHFUL_SHARE
-        if not self.fills_view and rng.random() < self.portrait_share:
-            self.shot = as_portrait(shot, rng)
         self.softness = shot.face_side * log_uniform(rng, 0.002, 0.005 if self.faithful else 0.016)
         self.outline = np.full(shot.size[::-1], 255 * self.fills_view, np.uint8)  # where the medium is
         self.surround = np.zeros((*shot.size[::-1], 3), np.uint8)  # its margin or bezel
@@ -63,7 +59,7 @@ class Medium(ABC):
         if self.fills_view:
             return 0, 0, width, height
         rng, side, (x, y) = self.rng, self.shot.face_side, self.shot.face_centre
-        reach = log_uniform(rng, 0.55, 0.85) if rng.random() < 0.4 else log_uniform(rng, 0.6, 1.6)
+        reach = log_uniform(rng, 0.55, 0.85) if rng.random() < 0.3 else log_uniform(rng, 0.6, 1.6)
         left, right = side * reach * rng.uniform(0.85, 1.2, 2)
         above, below = side * rng.uniform(0.7, 0.7 + 0.6 * reach), side * rng.uniform(0.65, 0.7 + reach)
         # Some room is kept at the frame's edges for the margin.
@@ -100,8 +96,6 @@ class Medium(ABC):
 class Print(Medium):
     """Photo paper or office paper: a narrow gamut, grey blacks, grain, a bend and, if glossy, glare."""
 
-    portrait_share = 0.5
-
     def __init__(self, shot: Shot, rng: np.random.Generator, fills_view: bool) -> None:
         super().__init__(shot, rng, fills_view)
         glossy = self.faithful or rng.random() < 0.6
@@ -117,7 +111,7 @@ class Print(Medium):
         if self.faithful:
             self.tone = Tone.of(saturation=rng.uniform(0.8, 1.2), gamma=log_uniform(rng, 0.7, 1.1), white=paper)
         self.curl = rng.normal(0, 0.05 if self.faithful else 0.12)
-        margin = rng.uniform(0.03, 0.3) if rng.random() < 0.3 else 0.0
+        margin = log_uniform(rng, 0.015, 0.3) if rng.random() < 0.35 else 0.0
         self._frame(margin, margin * rng.uniform(0.8, 1.6), 255 * paper)
 
         bend = distance_along(shot.size, shot.face_centre, rng.choice([0, np.pi / 2]) + rng.normal(0, 0.2))

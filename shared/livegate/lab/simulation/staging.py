@@ -24,11 +24,13 @@ _PLACES = [((0, 0), (0.1, 0.1))] * 2 + [((0, 1.3), (0.3, 0.3)), ((0, 0), (1.2, 0
 
 
 def hold_up(shot: Shot, medium: Medium, rng: np.random.Generator) -> Shot:
-    """The face stays where it was and keeps its size, so that neither tells the classes apart."""
+    """`shot` gives the room. The face keeps its place and size, so that neither tells the classes apart."""
     map_x, map_y = _projection(shot, medium, rng)
     room = _room(shot, rng, dimmed=isinstance(medium, Screen))
     hand, hand_cover = _fingers(shot, medium, rng)
     cover = blurred(np.maximum(medium.outline / np.float32(255), hand_cover), medium.softness)
+    if not medium.fills_view and rng.random() < 0.5:
+        room = _shadowed(room, cover, (map_x, map_y), shot.face_side, rng)
     beyond = cv2.BORDER_REFLECT if medium.fills_view else cv2.BORDER_CONSTANT
     tremor = rng.normal(0, shot.face_side * log_uniform(rng, 0.001, 0.01), (len(shot.frames), 2))
     frames = []
@@ -47,9 +49,9 @@ def _projection(shot: Shot, medium: Medium, rng: np.random.Generator) -> tuple[N
     (centre_x, centre_y), side = shot.face_centre.tolist(), shot.face_side
     x, y = grid(shot.size)
     x, y = (x - centre_x) / side, (y - centre_y) / side
-    roll = rng.normal(0, 0.03 if medium.fills_view else 0.09)
+    roll = rng.normal(0, 0.03 if medium.fills_view else 0.11)
     cos, sin = float(np.cos(roll)), float(np.sin(roll))
-    yaw, pitch = rng.normal(0, 0.07, 2).tolist()
+    yaw, pitch = rng.normal(0, 0.09, 2).tolist()
     depth = np.maximum(1 + yaw * x + pitch * y, 0.3)
     squeeze = float(np.exp(rng.normal(0, 0.05)))
     u, v = (cos * x + sin * y) * squeeze / depth, (cos * y - sin * x) / squeeze / depth
@@ -79,10 +81,18 @@ def _room(shot: Shot, rng: np.random.Generator, dimmed: bool) -> Picture:
     return cv2.warpAffine(room, np.c_[np.diag(scale), shift], shot.size, None, cv2.INTER_CUBIC, cv2.BORDER_REFLECT)
 
 
+def _shadowed(
+    room: Picture, cover: NDArray[Any], maps: tuple[NDArray[Any], NDArray[Any]], side: float, rng: np.random.Generator
+) -> Picture:
+    across, down = (side * rng.normal((0, -0.08), 0.08)).tolist()
+    shadow = blurred(cv2.remap(cover, maps[0] + across, maps[1] + down, cv2.INTER_LINEAR), 0.04 * side)
+    return to_bytes(room * in_colour(1 - rng.uniform(0.1, 0.5) * shadow))
+
+
 def _fingers(shot: Shot, medium: Medium, rng: np.random.Generator) -> tuple[Picture, NDArray[Any]]:
     """Fingertips over the medium's edges in the colour of the face, and how much of each pixel they cover."""
     cover = np.zeros(shot.size[::-1], np.uint8)
-    if medium.fills_view or rng.random() < 0.4:
+    if medium.fills_view or rng.random() < 0.6:
         return np.zeros_like(shot.frames[0]), cover.astype(np.float32)
     left, top, width, height = cv2.boundingRect(medium.outline)
     thickness = shot.face_side * rng.uniform(0.18, 0.42)
