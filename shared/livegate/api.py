@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, cast
 
 from livegate import runtime
 from livegate.errors import MediaError, ModelError
@@ -99,7 +99,11 @@ class Livegate:
             raise MediaError(f"{source}: {problem}" if isinstance(source, Path) else str(problem)) from None
 
     def enroll(
-        self, client: str, recordings: Iterable[Recording], camera: str | None = None, source: str | None = None
+        self,
+        client: str,
+        recordings: Recording | Iterable[Recording],
+        camera: str | None = None,
+        source: str | None = None,
     ) -> Client:
         """Replace the client's enrolment. Raises EnrolmentError, and keeps the earlier one, if a recording is unfit.
 
@@ -113,7 +117,8 @@ class Livegate:
             raise ModelError(f"model {model.version} has no cue with a `client` table, so it cannot use enrolments")
         setup = self.store.cameras.setup(camera) if camera else CameraSetup()
         threshold = setup.threshold(model.version, model.learned.fusion.threshold, None)
-        given = [recordings] if isinstance(recordings, str) else recordings
+        single = isinstance(recordings, str | os.PathLike) or hasattr(recordings, "read")
+        given = cast(Iterable[Recording], [recordings] if single else recordings)
         enrolment = enrolment_from([_source(each) for each in given], model, self.detector, threshold)
         return self.store.clients.enrol(client, enrolment, model, source)
 
