@@ -1,0 +1,16 @@
+"""The bridge: claims and decisions over HTTP, webhooks and MQTT."""
+
+from typing import TYPE_CHECKING
+
+from livegate.settings import Settings
+from livegate.stream.transport import Transport
+
+if TYPE_CHECKING:
+    from livegate_services.bridge.service import Bridge
+
+
+def build(settings: Settings, transport: Transport) -> "Bridge":
+    """The port is taken from here on."""
+    from livegate_services.bridge.service import Bridge
+
+    return Bridge(settings, transport)

@@ -1,0 +1,98 @@
+"""The threads between the broker and the hub. They may block for as long as the broker is away; the hub never does."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+from livegate.errors import RecordError, TransportError
+from livegate.pipeline.camera_health import SILENT_SECONDS
+from livegate.pipeline.decisions import Claim, Decision
+from livegate.pipeline.records import Record, Topic
+from livegate.stream.transport import Transport
+from livegate_services.bridge.hub import MOST_PENDING, RETRY_SECONDS
+
+log = logging.getLogger(__name__)
+
+POLL = 0.25
+_RETRY = 0.5
+
+
+def keep_trying(what: str, work: Callable[[], None], stop: threading.Event) -> None:
+    complaint = None
+    while not stop.is_set():
+        try:
+            work()
+        except TransportError as problem:
+            if str(problem) != complaint:
+                log.warning("cannot %s: %s", what, problem)
+            complaint = str(problem)
+            stop.wait(_RETRY)
+
+
+def decision_in(record: Record) -> Decision | None:
+    try:
+        return Decision.from_record(record)
+    except RecordError as problem:
+        log.warning("ignored a record among the decisions: %s", problem)
+        return None
+
+
+class Link:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._claims: queue.Queue[tuple[str, Claim]] = queue.Queue(MOST_PENDING)
+        self._open: set[Topic] = set()
+
+    @property
+    def is_ready(self) -> bool:
+        return self._open == {Topic.CLAIMS, Topic.DECISIONS, Topic.CAMERAS}
+
+    def send(self, camera: str, claim: Claim) -> None:
+        if self._claims.full():
+            with suppress(queue.Empty):
+                self._claims.get_nowait()  # the oldest, whose deadline is nearest
+        self._claims.put_nowait((camera, claim))
+
+    def send_claims(self, stop: threading.Event) -> None:
+        def work() -> None:
+            with closing(self._transport.producer()) as producer:
+                self._open.add(Topic.CLAIMS)
+                while not stop.is_set():
+                    with suppress(queue.Empty):
+                        camera, claim = self._claims.get(timeout=POLL)
+                        if time.time() < claim.deadline.timestamp():
+                            producer.send(claim.to_record(camera))
+                        if self._claims.empty():
+                            producer.flush()
+
+        self._keep_open(Topic.CLAIMS, "send claims", work, stop)
+
+    def read_decisions(self, receive: Callable[[list[Decision]], object], stop: threading.Event) -> None:
+        self._read(Topic.DECISIONS, RETRY_SECONDS, lambda got: receive([*filter(None, map(decision_in, got))]), stop)
+
+    def read_cameras(self, receive: Callable[[list[Record]], object], stop: threading.Event) -> None:
+        self._read(Topic.CAMERAS, SILENT_SECONDS, receive, stop)
+
+    def _read(
+        self, topic: Topic, back: float, receive: Callable[[list[Record]], object], stop: threading.Event
+    ) -> None:
+        def work() -> None:
+            with closing(self._transport.reader(topic, time.time() - back)) as reader:
+                self._open.add(topic)
+                while not stop.is_set():
+                    if records := reader.poll(POLL):
+                        receive(records)
+
+        self._keep_open(topic, f"read the {topic}", work, stop)
+
+    def _keep_open(self, topic: Topic, what: str, work: Callable[[], None], stop: threading.Event) -> None:
+        def tracked() -> None:
+            try:
+                work()
+            finally:
+                self._open.discard(topic)
+
+        keep_trying(what, tracked, stop)

@@ -1,0 +1,82 @@
+"""The API's socket and server."""
+
+import logging
+import socket
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from livegate.errors import SettingsError
+from livegate.settings import Settings
+from livegate.settings.bridge import BridgeSettings, is_loopback
+
+log = logging.getLogger(__name__)
+
+_SHORTEST_TOKEN = 16
+
+
+def load_certificate(context: ssl.SSLContext, cert_file: Path, key_file: Path | None, section: str) -> None:
+    try:
+        context.load_cert_chain(cert_file, key_file, password="")  # or OpenSSL would ask at the terminal
+    except OSError as problem:
+        cause = "not a PEM certificate and its unencrypted key" if isinstance(problem, ssl.SSLError) else None
+        raise SettingsError(f"{section}.cert_file and key_file: {cause or problem.strerror}") from None
+
+
+def trusting(ca_file: Path | None, section: str) -> ssl.SSLContext:
+    try:
+        return ssl.create_default_context(cafile=ca_file)
+    except OSError as problem:
+        cause = "not a PEM certificate" if isinstance(problem, ssl.SSLError) else problem.strerror
+        raise SettingsError(f"{section}.ca_file: {cause}") from None
+
+
+def listen(settings: Settings) -> socket.socket:
+    bridge = settings.bridge
+    if not is_loopback(bridge.host):
+        if settings.token and len(settings.token.get_secret_value().strip()) < _SHORTEST_TOKEN:
+            raise SettingsError(f"beyond loopback, LIVEGATE_TOKEN needs {_SHORTEST_TOKEN} or more characters")
+        if not bridge.cert_file:
+            log.warning("tokens cross the network in the clear: set bridge.cert_file, or put a TLS proxy in front")
+    family = socket.AF_INET6 if ":" in bridge.host else socket.AF_INET
+    try:
+        listener = socket.create_server((bridge.host, bridge.port), family=family, backlog=2048)
+    except OSError as problem:
+        cause = (problem.strerror or "").partition(" (")[0]
+        raise SettingsError(f"cannot listen on {bridge.host}:{bridge.port}: {cause}") from None
+    # Connections inherit this. asyncio sets it only on sockets of its own making, and answers would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(settings: BridgeSettings, listener: socket.socket) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
+    return f"http{'s' * bool(settings.cert_file)}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+
+class Server(uvicorn.Server):
+    def __init__(self, app: ASGIApp, settings: BridgeSettings) -> None:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        if settings.cert_file:
+            load_certificate(context, settings.cert_file, settings.key_file, "bridge")
+        config = uvicorn.Config(
+            app,
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,  # paths and queries hold clients' ids
+            server_header=False,
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=5,
+            ssl_context_factory=(lambda *_: context) if settings.cert_file else None,
+        )
+        super().__init__(config)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The service has its own handlers."""
+        yield

@@ -1,0 +1,81 @@
+"""Uploaded recordings: checks, and the clients that are enrolled from them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, HTTPException, Query, Request, UploadFile
+from pydantic import BaseModel, Field
+from starlette.concurrency import run_in_threadpool
+
+from livegate.api import Erasure, Livegate
+from livegate.pipeline.decisions import Decision
+from livegate.store.clients import Client
+from livegate.validation import checked_id
+from livegate_services.bridge.access import Admin, Checker, require_camera
+from livegate_services.bridge.pilot import Pilot
+from livegate_services.bridge.uploads import Uploads
+
+_Camera = Annotated[str | None, Form(description="Use this camera's calibration.")]
+
+
+class Clients(BaseModel):
+    clients: list[Client]
+    total: int = Field(description="On all pages.")
+
+
+def router(gate: Livegate, uploads: Uploads, pilot: Pilot) -> APIRouter:
+    routes, camera_named = APIRouter(prefix="/v1"), gate.settings.bridge.camera_named
+
+    @routes.post("/checks", tags=["uploads"])
+    async def check_a_recording(
+        request: Request,
+        rights: Checker,
+        file: UploadFile,
+        client: Annotated[str | None, Form(description="The claimed client, whose model is used if enrolled.")] = None,
+        camera: _Camera = None,
+    ) -> Decision:
+        """Judges a video or a photo. The decision goes to the caller alone, so it cannot open a door."""
+        await _refuse_others(request, "file", "client", "camera")
+        if camera or rights.cameras is not None:
+            camera = require_camera(rights, camera_named(camera or ""))
+        return await uploads.run(lambda: gate.check(file.file, client, camera))
+
+    @routes.put("/clients/{client:path}", tags=["clients"])
+    async def enrol_a_client(
+        request: Request, rights: Admin, client: str, file: list[UploadFile], camera: _Camera = None
+    ) -> Client:
+        """Replaces the client's enrolment. If a recording is refused, the earlier enrolment stays."""
+        await _refuse_others(request, "camera", repeated="file")
+        recordings = [each.file for each in file]
+        enrolled = await uploads.run(lambda: gate.enroll(client, recordings, camera and camera_named(camera)))
+        await run_in_threadpool(pilot.enrolled, client, rights.name)
+        return enrolled
+
+    @routes.get("/clients", tags=["clients"])
+    def list_clients(
+        _: Admin, offset: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int, Query(ge=1, le=100_000)] = 1000
+    ) -> Clients:
+        """In the order of their ids."""
+        clients = sorted(gate.clients(), key=lambda client: client.id)
+        return Clients(clients=clients[offset : offset + limit], total=len(clients))
+
+    @routes.get("/clients/{client:path}", tags=["clients"])
+    def describe_a_client(_: Admin, client: str) -> Client:
+        if enrolled := gate.store.clients.get(checked_id(client, "the client id")):
+            return enrolled
+        raise HTTPException(404, "the client is not enrolled")
+
+    @routes.delete("/clients/{client:path}", tags=["clients"])
+    def erase_a_client(rights: Admin, client: str) -> Erasure:
+        """Erases the enrolment, history and captures, also of somebody who was never enrolled."""
+        erasure = gate.forget(client)
+        pilot.forgotten(client, rights.name)
+        return erasure
+
+    return routes
+
+
+async def _refuse_others(request: Request, *once: str, repeated: str = "") -> None:
+    """A second file, or a client named in the wrong place, must not be passed over in silence."""
+    names = [name for name, _ in (await request.form()).multi_items() if name != repeated]
+    if request.query_params or len(names) != len(set(names)) or not set(names) <= set(once):
+        raise HTTPException(422, f"this takes only the form fields {', '.join(filter(None, (repeated, *once)))}")

@@ -1,0 +1,67 @@
+"""Decisions as server-sent events."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable, Set
+from dataclasses import dataclass, field
+
+from fastapi import HTTPException
+from starlette.responses import StreamingResponse
+
+from livegate.pipeline.decisions import Decision
+from livegate_services.bridge import metrics
+
+MOST_STREAMS = 2000
+BACKLOG = 1000
+_QUIET_SECONDS = 5.0
+
+
+@dataclass(eq=False)
+class _Stream:
+    cameras: Set[str] | None
+    waiting: asyncio.Queue[Decision | None] = field(default_factory=asyncio.Queue)
+
+
+class Streams:
+    def __init__(self) -> None:
+        self._streams: set[_Stream] = set()
+
+    def open(self, cameras: Set[str] | None, is_allowed: Callable[[], bool]) -> StreamingResponse:
+        if len(self._streams) >= MOST_STREAMS:
+            raise HTTPException(503, f"{MOST_STREAMS} streams are open already", {"Retry-After": "5"})
+        events = self._events(_Stream(cameras), is_allowed)
+        return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+
+    def tell(self, decision: Decision) -> None:
+        for stream in list(self._streams):
+            if stream.waiting.qsize() >= BACKLOG:  # ending it tells the reader that they missed something
+                self._end(stream)
+            elif stream.cameras is None or decision.camera in stream.cameras:
+                stream.waiting.put_nowait(decision)
+
+    def close(self) -> None:
+        for stream in list(self._streams):
+            self._end(stream)
+
+    def _end(self, stream: _Stream) -> None:
+        self._streams.discard(stream)
+        stream.waiting.put_nowait(None)
+        metrics.STREAM_CLIENTS.set(len(self._streams))
+
+    async def _events(self, stream: _Stream, is_allowed: Callable[[], bool]) -> AsyncIterator[str]:
+        self._streams.add(stream)
+        metrics.STREAM_CLIENTS.set(len(self._streams))
+        try:
+            yield ": open\n\n"
+            while is_allowed():
+                try:
+                    async with asyncio.timeout(_QUIET_SECONDS):
+                        decision = await stream.waiting.get()
+                except TimeoutError:
+                    yield ": still open\n\n"
+                    continue
+                if decision is None or not is_allowed():
+                    return
+                yield f"event: decision\ndata: {decision.as_of(time.time()).model_dump_json()}\n\n"
+        finally:
+            self._end(stream)

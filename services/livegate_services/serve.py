@@ -1,0 +1,70 @@
+"""Every service in one process, joined by the in-process broker."""
+
+import threading
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from livegate.settings import Settings
+from livegate.settings.gateway import CameraSettings
+from livegate_services.bridge.crew import Crew
+from livegate_services.service import Service, run_service
+
+Cameras = Mapping[str, CameraSettings]
+
+
+class Embedded:
+    """`cameras` replaces those of the settings file, which is then not watched for changes."""
+
+    def __init__(self, settings: Settings, on_ready: Callable[[str], object], cameras: Cameras | None = None) -> None:
+        from livegate.stream.memory import MemoryTransport
+        from livegate_services import bridge, encoder, gateway, scorer, spectrum
+
+        self.transport = transport = MemoryTransport()
+        self._on_ready = on_ready
+        self._bridge = bridge.build(settings, transport)  # first: a port in use is told at once
+        self._behind: dict[str, Service] = {
+            "spectrum": spectrum.build(settings, transport),
+            "encoder": encoder.build(settings, transport),
+            "scorer": scorer.build(settings, transport, redis=False),
+            "gateway": gateway.build(settings, transport, cameras),
+        }
+
+    @property
+    def is_ready(self) -> bool:
+        return self._bridge.is_ready and all(service.is_ready for service in self._behind.values())
+
+    @property
+    def is_healthy(self) -> bool:
+        return self._bridge.is_healthy and all(service.is_healthy for service in self._behind.values())
+
+    def run(self, stop: threading.Event) -> None:
+        # The bridge stops first, so that the claims under way still get their decisions.
+        with Crew({name: service.run for name, service in self._behind.items()}) as crew:
+            with Crew({"watch": partial(self._watch, crew, stop)}):
+                self._bridge.run(stop)
+
+    def _watch(self, crew: Crew, stop: threading.Event, done: threading.Event) -> None:
+        announced = False
+        try:
+            while not crew.has_failed and not done.wait(0.25 if announced else 0.01):
+                if not announced and self.is_ready:
+                    announced = True
+                    self._on_ready(self._bridge.url)
+        finally:
+            stop.set()
+
+
+def serve(
+    settings: Settings,
+    on_ready: Callable[[str], object] = lambda url: None,
+    stop: threading.Event | None = None,
+    cameras: Cameras | None = None,
+) -> None:
+    """Runs until `stop` is set. Without one it takes over the process: logs, signals and the metrics port.
+
+    `on_ready` gets the API's address, on another thread.
+    """
+    if stop is None:
+        run_service("serve", settings, lambda: Embedded(settings, on_ready, cameras))
+    else:
+        Embedded(settings, on_ready, cameras).run(stop)
