@@ -27,7 +27,7 @@ class KafkaSettings(Section):
 
     @model_validator(mode="after")
     def _security_matches_credentials(self) -> Self:
-        if self.security.startswith("SASL") != bool(self.username and self.password):
+        if {self.security.startswith("SASL")} != {bool(self.username), bool(self.password)}:
             raise ValueError("username and password go with security SASL_SSL or SASL_PLAINTEXT, and only with those")
         if (self.ca_file or self.cert_file) and not self.security.endswith("SSL"):
             raise ValueError("certificates need security SSL or SASL_SSL")
