@@ -23,8 +23,8 @@ x-livegate: &livegate
   read_only: true
   tmpfs: ["/tmp:size=1g"]
   volumes:
-    - store:/var/lib/livegate
-    - ${SITE:-./deploy/compose/site}:/etc/livegate:ro # the folder, so that an edited file is seen
+    - &store store:/var/lib/livegate
+    - &site ${SITE:-./deploy/compose/site}:/etc/livegate:ro # the folder, so that an edited file is seen
   networks: [data, monitoring]
   mem_limit: 2g
   stop_grace_period: 30s
@@ -58,6 +58,8 @@ services:
     environment:
       <<: *environment
       LIVEGATE_BRIDGE__HOST: 0.0.0.0
+      LIVEGATE_PILOT__FOLDER: /var/lib/livegate-history
+    volumes: [*store, *site, "history:/var/lib/livegate-history"]
     ports: ["${BRIDGE_ADDRESS:-127.0.0.1:8080}:8080"]
 
   kafka:
@@ -137,5 +139,6 @@ networks:
 
 volumes:
   store:
+  history:
   kafka:
   prometheus:

@@ -17,9 +17,9 @@ RUN livegate demo --write /opt/livegate/demo && chmod -R a+rX /opt/livegate/demo
 
 FROM base
 RUN useradd --uid 10001 --user-group --no-create-home livegate \
-    && install -d -o livegate -g livegate -m 750 /var/lib/livegate
+    && install -d -o livegate -g livegate -m 750 /var/lib/livegate /var/lib/livegate-history
 COPY --from=build /opt/livegate /opt/livegate
-# Only /tmp and the store are written to, so the rest can be read-only.
+# Only /tmp and those two folders are written to, so the rest can be read-only.
 ENV HOME=/tmp \
     NUMBA_CACHE_DIR=/tmp/numba \
     LIVEGATE_STORE=/var/lib/livegate \

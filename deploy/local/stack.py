@@ -16,12 +16,13 @@ from typing import Any, Self
 
 import click
 
-from deploy.local.process import free_port, listening, run, wait_for
+from deploy.local.process import HOST, free_port, listening, run, wait_for
 from deploy.local.servers import KafkaServer, RedisServer
 from deploy.local.service import LIVEGATE, Service, as_variables
 from livegate.errors import LivegateError
 from livegate.settings import Settings, load_settings, merged
 from livegate.settings.servers import KafkaSettings, RedisSettings
+from livegate.store.tokens import new_secret
 from livegate.stream.kafka import KafkaTransport
 from livegate.validation import validated
 
@@ -136,17 +137,36 @@ def main(model: str | None, copies: int, logs: Path) -> None:
         click.echo("Stopped.")
 
 
+def _or_free(port: int) -> int:
+    return port if port and not listening(port) else free_port()
+
+
 def _serve(data: Path, logs: Path, model: str | None, copies: int) -> None:
+    from livegate_services.bridge.pilot.page import sign_in_link
+
     own = load_settings()
+    token = own.token.get_secret_value() if own.token else new_secret()
+    api_port = _or_free(own.bridge.port)
+    settings = {
+        "store": own.store,
+        "model": model,
+        "token": token,
+        "timing": own.timing.model_dump(),
+        "kafka": {"prefix": own.kafka.prefix, "partitions": own.kafka.partitions},
+        "bridge": {"port": api_port},
+    }
+    counts = dict.fromkeys(WORKERS, copies) | {"gateway": 1, "bridge": 1}
     click.echo("Starting Kafka, Redis and the services...")
     with (
         KafkaServer(data, 9092) as kafka,
-        RedisServer(data, free_port() if listening(6379) else 6379) as redis,
-        Stack(logs, copies, {"store": own.store, "model": model}, kafka.settings, redis.settings) as stack,
+        RedisServer(data, _or_free(6379)) as redis,
+        Stack(logs, counts, settings, kafka.settings, redis.settings) as stack,
     ):
         for name, services in stack.services.items():
             for service in services:
                 click.echo(f"  {name:9} pid {service.pid:<8} http://127.0.0.1:{service.port}/metrics  {service.log}")
+        api = f"{'https' if own.bridge.cert_file else 'http'}://{HOST}:{api_port}"
+        click.echo(f"The API and the operator's page: {api if own.token else sign_in_link(api, token)}")
         click.echo(f"Ready: Kafka on localhost:{kafka.port}, Redis on localhost:{redis.port}. In another terminal:")
         if redis.port != 6379:
             click.echo(f"  export LIVEGATE_REDIS__URL={redis.url}")

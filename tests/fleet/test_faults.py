@@ -108,7 +108,7 @@ def test_input_past_the_limits_is_refused_within_a_memory_cap(new_stack, clip):
     def frame(attempt, value, seq=0, **headers):
         return Record(Topic.FRAMES, "door", value, {"attempt": attempt, "seq": str(seq), **headers})
 
-    small, full_hd = picture(16, "jpeg"), make_clip(True, 1, "h264", (1920, 1080)).records("door", "-")[0].value
+    small, full_hd = picture(32, "jpeg"), make_clip(True, 1, "h264", (1920, 1080)).records("door", "-")[0].value
     refused = {
         "many pixels, png": [frame("many pixels, png", picture(13_000, "png"), codec="png")],
         "many pixels, jpeg": [frame("many pixels, jpeg", picture(13_000, "jpeg"))],

@@ -42,6 +42,7 @@ def read(reader, count):
         ("max.message.bytes", "1048588"),
         ("retention.ms", "604800000"),
         ("retention.ms", "-1"),
+        ("retention.ms", "1000"),
         ("segment.ms", "604800000"),
         ("cleanup.policy", "compact"),
         ("compression.type", "producer"),

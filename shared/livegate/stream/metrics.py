@@ -4,11 +4,13 @@ import time
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from livegate.pipeline.decisions import Decision
+from livegate.pipeline.decisions import Decision, Verdict
+from livegate.reasons import Reason
 
 _MOST_CAMERAS = 1000  # a process reports further cameras as "other"
 _LATENCIES = (0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 _MARGINS = (-8, -4, -2, -1, -0.5, -0.25, 0, 0.25, 0.5, 1, 2, 4, 8)
+_LOOKUP_RESULTS = ("memory", "redis", "store", "not_enrolled", "not_ready")
 
 RECORDS_IN = Counter("livegate_records_in", "Records handled.", ["stage"])
 RECORDS_OUT = Counter("livegate_records_out", "Records published.", ["stage"])
@@ -27,7 +29,8 @@ PARTITIONS = Gauge("livegate_partitions", "Partitions owned.", ["stage"])
 OPEN_ATTEMPTS = Gauge("livegate_open_attempts", "Attempts begun and not ended.", ["stage"])
 MODEL = Gauge("livegate_model", "1 for the model that new attempts get.", ["version"])
 
-DECISIONS = Counter("livegate_decisions", "Decisions.", ["camera", "verdict", "reason"])
+DECISIONS = Counter("livegate_decisions", "Decisions of each camera.", ["camera", "verdict", "reason"])
+VERDICTS = Counter("livegate_verdicts", "Decisions of all cameras.", ["verdict", "reason"])
 DECISION_SECONDS = Histogram(
     "livegate_decision_seconds", "From the last frame's arrival at the broker to the decision.", buckets=_LATENCIES
 )
@@ -35,6 +38,20 @@ SCORE_MARGIN = Histogram("livegate_score_margin", "Score minus threshold.", ["ca
 CLIENT_LOOKUPS = Counter("livegate_client_lookups", "Client models, by where they were found.", ["result"])
 
 _cameras: set[str] = set()
+
+
+def start_at_zero(stage: str) -> None:
+    """A rate needs the zero before the first event. Doing this for each camera would make too many series."""
+    for counter in (RECORDS_IN, RECORDS_OUT, BYTES_OUT, DEAD_LETTERS, SKIPPED, RESTARTS):
+        counter.labels(stage)
+    for metric in (STAGE_SECONDS, WAIT_SECONDS, PARTITIONS, OPEN_ATTEMPTS):
+        metric.labels(stage)
+    if stage == "scorer":
+        for verdict in Verdict:
+            for reason in Reason if verdict is Verdict.UNDECIDED else [""]:
+                VERDICTS.labels(verdict, reason)
+        for result in _LOOKUP_RESULTS:
+            CLIENT_LOOKUPS.labels(result)
 
 
 def camera_label(camera: str) -> str:
@@ -46,6 +63,7 @@ def camera_label(camera: str) -> str:
 def count_decision(decision: Decision, last_frame: float) -> None:
     camera = camera_label(decision.camera)
     DECISIONS.labels(camera, decision.verdict, decision.reason or "").inc()
+    VERDICTS.labels(decision.verdict, decision.reason or "").inc()
     DECISION_SECONDS.observe(max(0.0, time.time() - last_frame))
     if decision.score is not None and decision.threshold is not None:
         SCORE_MARGIN.labels(camera).observe(decision.score - decision.threshold)

@@ -71,6 +71,7 @@ class Worker:
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
             stage, self._turned = self._new_stage(), time.monotonic()
+            metrics.start_at_zero(stage.name)
             try:
                 self._serve(stage, stop)
             except TransportError as problem:
@@ -104,8 +105,6 @@ class _Session:
         self._alarm = _FreezeAlarm(stage.timing.session - 1)
         self._unflushed = False
         self._stage_seconds = metrics.STAGE_SECONDS.labels(stage.name)
-        for counter in (metrics.RECORDS_IN, metrics.DEAD_LETTERS, metrics.SKIPPED, metrics.RESTARTS):
-            counter.labels(stage.name)  # a rate needs the zero before the first event
         self._closed = False
 
     @property

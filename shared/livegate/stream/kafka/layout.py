@@ -1,5 +1,8 @@
 """What Livegate needs of a cluster: names, topic configuration, and the rights of each service."""
 
+import math
+import shlex
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from livegate import limits
@@ -46,6 +49,8 @@ def config_faults(topic: Topic, actual: dict[str, str], timing: Timing) -> list[
     wrong = [key for key in ("cleanup.policy", "message.timestamp.type") if actual[key] != wanted[key]]
     if topic is Topic.FRAMES and actual["compression.type"] != wanted["compression.type"]:
         wrong.append("compression.type")
+    if 0 <= int(actual["retention.ms"]) < timing.backlog * 1000:
+        wrong.append("retention.ms")
     if topic in WITH_FACES:
         if int(actual["max.message.bytes"]) < MESSAGE_BYTES:
             wrong.append("max.message.bytes")
@@ -95,3 +100,28 @@ def acls(settings: KafkaSettings) -> list[Acl]:
         if access.in_group:
             needed.append(Acl(user, "Read", "group", group_name(settings, service), prefixed=True))
     return needed
+
+
+def commands(settings: KafkaSettings, timing: Timing) -> Iterator[str]:
+    """A shell script for Kafka's own tools. Its arguments go to each of them."""
+    server = ["--bootstrap-server", settings.servers]
+    yield "# Run as a Kafka administrator: sh THIS-FILE --command-config admin.properties"
+    yield "set -e"
+    for topic in Topic:
+        config = topic_config(topic, timing)
+        minutes = math.ceil((int(config["retention.ms"]) + int(config["segment.ms"])) / _MINUTE_MS)
+        command = ["kafka-topics.sh", *server, "--create", "--if-not-exists"]
+        command += ["--topic", topic_name(settings, topic), "--partitions", str(settings.partitions)]
+        command += ["--replication-factor", str(settings.replication)] if settings.replication else []
+        for key, value in config.items():
+            command += ["--config", f"{key}={value}"]
+        yield f"# {topic}: a record expires within " + (
+            f"{minutes // 60} hours" if minutes >= 120 else f"{minutes} minutes"
+        )
+        yield f'{shlex.join(command)} "$@"'
+    yield "# One user for each service. Whoever can write frames, spectra, encodings or decisions can open doors."
+    for acl in acls(settings):
+        command = ["kafka-acls.sh", *server, "--add", "--allow-principal", f"User:{acl.user}"]
+        command += ["--operation", acl.operation, f"--{acl.kind}", acl.name]
+        command += ["--resource-pattern-type", "prefixed"] * acl.prefixed
+        yield f'{shlex.join(command)} "$@"'
