@@ -67,6 +67,19 @@ def test_a_phones_rotation_is_applied(tmp_path, codec, turns):
     assert distance(decoded(tmp_path / "a.mp4")[0][0], FRAMES[0]) < 6
 
 
+def test_what_was_trimmed_off_a_phones_clip_is_marked_and_the_rest_stays_upright(tmp_path):
+    with av.open(tmp_path / "a.mp4", "w") as output:
+        stream = output.add_stream("libx264", 25, {"bf": "0"}, width=320, height=240)
+        stream.set_display_rotation(90)
+        for number, rgb in enumerate(FRAMES):
+            frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
+            frame.pts = number - 3
+            output.mux(stream.encode(frame))
+        output.mux(stream.encode())
+    with open_clip(tmp_path / "a.mp4") as clip:
+        assert [(each.trimmed, each.rotation) for each in clip.packets] == [(True, 90)] * 3 + [(False, 90)] * 7
+
+
 @pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_photo_stands_as_its_exif_says(tmp_path, suffix, orientation):

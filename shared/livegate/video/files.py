@@ -134,10 +134,12 @@ def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[Pack
         if rotation is None:
             rotation = 0 if container.format.name in _PHOTO_FORMATS else _rotation(stream, packet)
         for unit in annex_b.filter(packet):
-            yield Packet(codec, bytes(unit), rotation, trimmed=packet.is_discard)
+            yield Packet(codec, bytes(unit), rotation, trimmed=unit.is_discard)
 
 
 def _rotation(stream: av.VideoStream, first: "av.Packet[av.VideoStream]") -> int:
     """PyAV shows a container's display matrix only on decoded frames."""
-    frames = stream.decode(first) or stream.decode(None)
+    copy = av.Packet(first.size)  # without its flags: a packet that was trimmed away gives no frame
+    copy.update(bytes(first))
+    frames = stream.decode(copy) or stream.decode(None)
     return quarter_turns(frames[0]) if frames else 0
