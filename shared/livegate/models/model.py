@@ -60,7 +60,7 @@ class Model:
 
     def encode(self, descriptors: Evidence) -> Evidence:
         def coded(cues: Mapping[str, Floats]) -> dict[str, Floats]:
-            return {name: self.encode_rows(name, rows) for name, rows in cues.items()}
+            return {name: self.encode_rows(name, rows) for name, rows in cues.items() if name in self.recipe.cues}
 
         return Evidence(coded(descriptors.cues), [coded(rival) for rival in descriptors.rivals], descriptors.photo)
 
