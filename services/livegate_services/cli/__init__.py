@@ -16,6 +16,7 @@ COMMANDS = {
     "forget": ("clients", "Erase all that is stored about a client."),
     "clients": ("clients", "List the enrolled clients."),
     "train": ("train", "Train a model on labelled recordings."),
+    "evaluate": ("evaluate", "Measure a model's or a recipe's error rates, and write a report."),
     "models": ("models", "List, publish, promote and roll back models."),
     "weights": ("models", "Gather the pretrained weights for an offline site."),
     "serve": ("serving", "Run everything in one process, with no broker."),

@@ -4,6 +4,8 @@ from contextlib import suppress
 
 from prometheus_client import Counter, Gauge
 
+from livegate.pipeline.camera_health import CameraHealth
+
 UP = Gauge("livegate_camera_up", "1 while a camera sends frames.", ["camera"])
 KEYFRAME_SECONDS = Gauge("livegate_camera_keyframe_seconds", "Time between a camera's keyframes.", ["camera"])
 FRAMES = Counter("livegate_camera_frames", "Frames received.", ["camera"])
@@ -14,6 +16,14 @@ GAPS = Counter("livegate_camera_gaps", "Times that frames were missing from the 
 CLAIMS = Counter("livegate_gateway_claims", "Claims: `sent`, `duplicate`, or why no frames were sent.", ["outcome"])
 DROPPED = Counter("livegate_gateway_dropped_records", "Records given up because the broker was slow or away.")
 SETTINGS_OK = Gauge("livegate_gateway_settings_ok", "0 while the settings file is broken and older cameras serve.")
+
+
+def show_camera(health: CameraHealth, new_frames: int, new_bytes: int) -> None:
+    UP.labels(health.camera).set(health.state == "online")
+    FRAMES.labels(health.camera).inc(new_frames)
+    BYTES.labels(health.camera).inc(new_bytes)
+    if health.keyframe_interval is not None:
+        KEYFRAME_SECONDS.labels(health.camera).set(health.keyframe_interval)
 
 
 def forget_camera(camera: str) -> None:

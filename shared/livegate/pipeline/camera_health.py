@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 REPORT_SECONDS = 5.0
 SILENT_SECONDS = 3 * REPORT_SECONDS
 """A camera that has had no report for this long is offline. Start a reader this far back."""
+RECORD_PREFIX = "record-"
+"""A claim whose attempt starts so asks only for the camera's frames. None is evidence, so it is never `live`."""
 _MOST_CAMERAS = 200_000
 
 State = Literal["connecting", "online", "offline", "removed"]

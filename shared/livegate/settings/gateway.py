@@ -1,6 +1,7 @@
 """The cameras, and how the gateway reads them."""
 
 import re
+import string
 from pathlib import Path
 from typing import Any, Literal, Self
 from urllib.parse import quote, unquote, urlsplit
@@ -14,7 +15,6 @@ Kind = Literal["rtsp", "http", "usb", "file"]
 
 _SCHEMES: dict[str, Kind] = {"rtsp": "rtsp", "rtsps": "rtsp", "http": "http", "https": "http"}
 _PLAIN_LOGIN = re.compile(r"([\w.~!$&'()*+,;=:-]|%[0-9A-Fa-f]{2})*", re.ASCII)
-_LOGIN_LENGTH = 127  # FFmpeg's RTSP client cuts off the rest without a word
 _USE_FIELDS = "put them in the keys username and password, as they are"
 
 
@@ -24,6 +24,7 @@ class CameraSettings(Section):
     password: SecretStr | None = Field(None, description="As it is typed into the camera, not percent-encoded.")
     mode: Mode = Field("claims", description="`continuous` is for a camera with no reader: one decision a visit.")
     rotation: Literal[0, 90, 180, 270] = Field(0, description="Degrees anticlockwise that make the picture upright.")
+    delay: float = Field(0.1, ge=0, le=2, description="Seconds by which the picture arrives later than it was taken.")
     description: str | None = Field(None, max_length=300, description="Shown to operators.")
     ca_file: Path | None = Field(None, description="Who signed the certificate of an rtsps:// or https:// camera.")
     verify_tls: bool = True
@@ -68,10 +69,12 @@ class CameraSettings(Section):
             reachable = urlsplit(url).hostname and urlsplit(url).port != 0
         except ValueError:  # its text quotes the address
             reachable = False
+        if "#" in url:
+            raise ValueError(f"url cannot hold '#'; write it as %23, or if it is in credentials, {_USE_FIELDS}")
         if not reachable or " " in url:
             raise ValueError("url needs a host, a port from 1 to 65535 if any, and no spaces")
-        if ":" in (self.username or "") or len(self._login()) > _LOGIN_LENGTH:
-            raise ValueError(f"username cannot hold ':', and with password must be under {_LOGIN_LENGTH} encoded bytes")
+        if self.login and (":" in self.login[0] or not self.login[0].isprintable()):
+            raise ValueError("username cannot hold ':' or control characters")
 
     @property
     def kind(self) -> Kind:
@@ -89,17 +92,20 @@ class CameraSettings(Section):
         parts = urlsplit(url)
         return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
-    def url_with_login(self) -> SecretStr:
-        """For a network camera."""
-        scheme, _, rest = self.url.get_secret_value().partition("://")
-        login = self._login()
-        return SecretStr(f"{scheme.lower()}://{login}{'@' * bool(login)}{rest.rpartition('@')[2]}")
+    @property
+    def location(self) -> str:
+        """A network camera's URL, encoded and without the login. Not safe to show."""
+        parts = urlsplit(self.url.get_secret_value())
+        path = quote(parts.path + f"?{parts.query}" * bool(parts.query), safe=string.punctuation)
+        return self.address + path
 
-    def _login(self) -> str:
+    @property
+    def login(self) -> tuple[str, str] | None:
+        """A network camera's username and password, from their keys or from the URL."""
         parts = urlsplit(self.url.get_secret_value())
         username = self.username or unquote(parts.username or "")
         password = self.password.get_secret_value() if self.password else unquote(parts.password or "")
-        return f"{quote(username, safe='')}:{quote(password, safe='')}" if username else ""
+        return (username, password) if username else None
 
 
 class GatewaySettings(Section):
@@ -107,6 +113,7 @@ class GatewaySettings(Section):
     group: str | None = Field(
         None, pattern=r"^[\w-]{1,50}$", description="Gateways of one group list the same cameras, and share them out."
     )
+    look_back: float = Field(1.0, ge=0.2, le=5, description="Seconds before a claim from which the face is followed.")
     claim_delay: float = Field(3.0, gt=0, le=60, description="Seconds after its moment until which a claim is judged.")
     stall: float = Field(2.0, ge=0.2, le=60, description="Seconds without a frame after which a camera is reconnected.")
     buffer_mb: int = Field(32, ge=1, le=1024, description="The most that is kept of one camera's recent frames.")

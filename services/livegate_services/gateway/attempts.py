@@ -1,0 +1,146 @@
+"""Which frames answer a claim, and the endless stream of a camera that has no reader. Times are monotonic."""
+
+import math
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+from livegate import limits
+from livegate.pipeline.camera_health import RECORD_PREFIX
+from livegate.pipeline.decisions import Claim
+from livegate.pipeline.frames import Frame
+from livegate.reasons import Reason
+from livegate.video.packets import Packet
+from livegate_services.gateway.ring import Arrival, Ring
+
+_REACH = 0.6  # seconds; a frame that is further from the claim says nothing about who was there
+_FOLLOW_ON_FRAMES, _FOLLOW_ON_SECONDS = 32, 2.5  # after the claim, for a face that has only just come into view
+_RECORDING_SECONDS = 25.0
+_NOTHING = Packet("jpeg", b"")
+
+Send = Callable[[Frame], None]
+
+
+@dataclass(frozen=True)
+class Request:
+    camera: str
+    claim: Claim
+    moment: float
+    deadline: float
+    """By the wall clock."""
+
+    @property
+    def is_recording(self) -> bool:
+        return self.claim.attempt.startswith(RECORD_PREFIX)
+
+    def valid_until(self, expiry: float) -> Self:
+        """The frames are older than the broker will think, so freshness counts from the claim."""
+        return self if self.is_recording else replace(self, deadline=min(self.deadline, expiry))
+
+    def frame(self, seq: int, packet: Packet = _NOTHING) -> Frame:
+        claim = self.claim
+        return Frame(self.camera, claim.attempt, seq, packet, claim.claimed_id, event_id=claim.event_id)
+
+    def refusal(self, reason: Reason, seq: int = 0) -> Frame:
+        return replace(self.frame(seq), failed=reason)
+
+
+class Attempt:
+    """Sends what the ring holds at once, and then each new frame until `is_over`."""
+
+    def __init__(self, request: Request, ring: Ring, look_back: float, delay: float, send: Send) -> None:
+        self._request, self._send = request, send
+        self._seq, self._last = 0, _NOTHING
+        self.is_over = False
+        self._seen_at = request.moment + delay  # when the picture of the claim's moment gets here
+        if request.is_recording:
+            earlier = ring.since(request.moment)
+            self._evidence_from, self._claim_seq = math.inf, None
+            self._until = time.monotonic() + min(_RECORDING_SECONDS, request.deadline - time.time())
+        else:
+            self._evidence_from = request.moment - look_back
+            earlier = ring.since(self._evidence_from)
+            if not any(request.moment - _REACH <= each.time <= self._seen_at for each in earlier):
+                self.fail(Reason.FRAMES_LOST)
+                return
+            self._claim_seq = _first_after(self._seen_at, earlier)
+            self._until = self._seen_at + _FOLLOW_ON_SECONDS
+        for arrival in earlier:
+            self.add(arrival)
+
+    @property
+    def has_frames(self) -> bool:
+        return self._seq > 0
+
+    def add(self, arrival: Arrival) -> None:
+        self.tick(arrival.time)
+        packet, seq = arrival.packet, self._seq
+        if self.is_over or (seq == 0 and not packet.is_keyframe):
+            return
+        frame = self._request.frame(seq, packet)
+        if arrival.time < self._evidence_from or packet.trimmed:
+            frame = replace(frame, decode_only=True)
+        if seq == 0 and self._claim_seq is not None:
+            frame = replace(
+                frame, claim_seq=self._claim_seq, deadline=self._request.deadline, box=self._request.claim.box
+            )
+        self._send(frame)
+        self._seq, self._last = seq + 1, packet
+        if self._seq >= (
+            limits.ATTEMPT_RECORDS - 1 if self._claim_seq is None else self._claim_seq + _FOLLOW_ON_FRAMES
+        ):
+            self._end()
+
+    def tick(self, now: float) -> None:
+        if self.is_over:
+            return
+        if self._claim_seq is not None and self._seq <= self._claim_seq and now > self._seen_at + _REACH:
+            self.fail(Reason.FRAMES_LOST)
+        elif now > self._until:
+            self._end()
+
+    def fail(self, reason: Reason) -> None:
+        if not self.is_over:
+            self.is_over = True
+            self._send(self._request.refusal(reason, self._seq))
+
+    def _end(self) -> None:
+        if self._seq == 0:
+            self.fail(Reason.FRAMES_LOST)
+        else:
+            self.is_over = True
+            self._send(replace(self._request.frame(self._seq, Packet(self._last.codec, b"")), last=True))
+
+
+def _first_after(moment: float, frames: list[Arrival]) -> int:
+    """The place of the first frame to arrive after `moment`. If that is still to come, by the frame rate so far."""
+    if frames[-1].time > moment:
+        return next(place for place, frame in enumerate(frames) if frame.time > moment)
+    rate = (len(frames) - 1) / max(frames[-1].time - frames[0].time, _REACH)
+    return len(frames) + math.floor((moment - frames[-1].time) * rate)
+
+
+class Stream:
+    """One connection's frames, in which the spectrum stage finds the visits."""
+
+    def __init__(self, camera: str, resumed: bool, freshness: float, send: Send) -> None:
+        self._camera, self._name, self._freshness, self._send = camera, uuid.uuid4().hex[:16], freshness, send
+        # Without its start, a face that is already in view is not judged: it may have been a spoof before the break.
+        self._seq = int(resumed)
+
+    def add(self, packet: Packet) -> None:
+        # The broker dates a frame when it gets it, which after an outage is too late.
+        deadline = round(time.time() + self._freshness, 3)
+        self._send(replace(self._frame(packet), decode_only=packet.trimmed, deadline=deadline))
+        self._seq += 1
+
+    def skip(self) -> None:
+        self._seq += 1
+
+    def fail(self, reason: Reason) -> None:
+        self._send(replace(self._frame(_NOTHING), failed=reason))
+
+    def _frame(self, packet: Packet) -> Frame:
+        return Frame(self._camera, self._name, self._seq, packet, continuous=True)

@@ -1,0 +1,86 @@
+"""Records on their way to the broker. Cameras take turns, and none ever waits."""
+
+import logging
+import threading
+import time
+from collections import deque
+from contextlib import closing
+
+from livegate.errors import TransportError
+from livegate.pipeline.records import Record
+from livegate.stream.transport import Producer, Transport
+from livegate_services.gateway import metrics
+
+log = logging.getLogger(__name__)
+
+_OLDEST = 2.0  # seconds; this also bounds the memory. The stages see the gap, and judge nothing across it.
+_FLUSH_SECONDS, _RETRY_SECONDS = 1.0, 0.5
+
+
+class Outbox:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._changed = threading.Condition()
+        self._queues: dict[str, deque[tuple[float, Record]]] = {}
+        self._closing = False
+        self._thread = threading.Thread(target=self._keep_sending, name="outbox", daemon=True)
+        self.is_connected = False
+
+    @property
+    def is_alive(self) -> bool:
+        return self._thread.is_alive() or self._thread.ident is None
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def put(self, record: Record) -> None:
+        now = time.monotonic()
+        with self._changed:
+            queue = self._queues.setdefault(record.key, deque())
+            while queue and now - queue[0][0] > _OLDEST:
+                queue.popleft()
+                metrics.DROPPED.inc()
+            queue.append((now, record))
+            self._changed.notify()
+
+    def close(self) -> None:
+        """Sends what is left, if the broker takes it soon."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        self._thread.join(_OLDEST)
+
+    def _keep_sending(self) -> None:
+        while True:
+            try:
+                with closing(self._transport.producer()) as producer:
+                    self.is_connected = True
+                    self._send_until_closed(producer)
+            except TransportError as problem:
+                log.warning("frames are lost until the broker is back: %s", problem)
+                metrics.DROPPED.inc()
+            self.is_connected = False
+            if self._closing:
+                return
+            time.sleep(_RETRY_SECONDS)
+
+    def _send_until_closed(self, producer: Producer) -> None:
+        flushed = time.monotonic()
+        while self._queues or not self._closing:
+            for queued, record in self._next_round():
+                if time.monotonic() - queued > _OLDEST:
+                    metrics.DROPPED.inc()
+                else:
+                    producer.send(record)
+            if time.monotonic() - flushed > _FLUSH_SECONDS:  # only a flush tells of lost records
+                producer.flush()
+                flushed = time.monotonic()
+        producer.flush()
+
+    def _next_round(self) -> list[tuple[float, Record]]:
+        """One record of each camera."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._queues or self._closing, _FLUSH_SECONDS)
+            taken = [queue.popleft() for queue in self._queues.values()]
+            self._queues = {key: queue for key, queue in self._queues.items() if queue}
+            return taken

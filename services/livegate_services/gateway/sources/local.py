@@ -1,0 +1,64 @@
+"""USB cameras, and files that stand in for cameras."""
+
+import time
+from collections.abc import Generator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from livegate.errors import MediaError
+from livegate.settings.gateway import CameraSettings
+from livegate.video.files import open_clip
+from livegate.video.frames import raw_packet
+from livegate.video.packets import Packet
+from livegate_services.gateway.sources.base import CameraError, Patience
+
+_SLOWEST_RATE, _FASTEST_RATE = 2.0, 120.0
+_CATCH_UP_SECONDS = 0.5
+
+
+def file_packets(camera: CameraSettings, patience: Patience) -> Generator[Packet | None, None, None]:
+    """At the file's own frame rate, over and over."""
+    due = time.monotonic()
+    try:
+        while True:
+            with open_clip(Path(camera.address).expanduser()) as clip:
+                if clip.photo:
+                    raise CameraError("a photo cannot be a camera; judge it with `livegate check`")
+                for packet in clip.packets:
+                    due = max(due, time.monotonic() - _CATCH_UP_SECONDS)
+                    time.sleep(max(0.0, due - time.monotonic()))
+                    patience.check()
+                    yield packet
+                    due += 1 / min(max(clip.rate, _SLOWEST_RATE), _FASTEST_RATE)
+    except MediaError as problem:
+        raise CameraError(f"{camera.address}: {problem}") from None
+
+
+def usb_packets(camera: CameraSettings, patience: Patience) -> Generator[Packet | None, None, None]:
+    try:
+        with _open_device(camera) as device:
+            stream = device.streams.video[0]
+            for packet in device.demux(stream):
+                patience.check()
+                if packet.is_corrupt or not packet.size:
+                    yield None
+                elif stream.codec_context.name == "mjpeg":
+                    yield Packet("jpeg", bytes(packet))
+                else:
+                    yield from map(raw_packet, stream.decode(packet))
+    except av.FFmpegError as problem:
+        raise CameraError(f"{camera.address}: {problem.strerror}") from None
+    raise CameraError(f"{camera.address} sends no more frames")
+
+
+def _open_device(camera: CameraSettings) -> InputContainer:
+    """As MJPEG if it offers that: raw frames have to be converted, and USB carries few of them a second."""
+    if "v4l2" not in ",".join(av.formats_available):
+        raise CameraError("USB cameras are read on Linux only")
+    options = {"protocol_whitelist": "none"} | ({"video_size": camera.size} if camera.size else {})
+    try:
+        return av.open(camera.address, "r", "v4l2", container_options=options | {"input_format": "mjpeg"})
+    except av.FFmpegError:
+        return av.open(camera.address, "r", "v4l2", container_options=options)
