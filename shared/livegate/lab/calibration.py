@@ -15,7 +15,7 @@ from scipy.special import stdtrit
 
 from livegate.arrays import Array, Floats
 from livegate.errors import LivegateError
-from livegate.lab.error_rates import error_rate, highest_to_refuse
+from livegate.lab.error_rates import both_rates, highest_to_refuse
 from livegate.lab.samples import Sample
 from livegate.lab.site_scores import Attempt, Scores, score_recordings, score_simulated
 from livegate.models.calibration import Calibration
@@ -103,12 +103,8 @@ def compare(
 
 
 def rates(scores: Scores, threshold: float | Floats) -> dict[str, Any]:
-    """`undecided` counts as a rejection. A rate is None if there are no attempts of its class."""
-    wrong = (scores.values >= threshold) != scores.live
-    return {
-        name: error_rate(wrong[part], scores.recordings[part]) if part.any() else None
-        for name, part in (("false_rejection", scores.live), ("false_acceptance", ~scores.live))
-    }
+    """`undecided` counts as a rejection."""
+    return both_rates((scores.values >= threshold) != scores.live, scores.live, scores.recordings)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from livegate.arrays import Array, Floats
 CONFIDENCE = 0.95
 RESAMPLES = 1000
 _TAILS = (1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2
-_ENOUGH_TO_RESAMPLE = 10  # recordings
+ENOUGH_TO_RESAMPLE = 10  # recordings
 
 
 @dataclass(frozen=True)
@@ -59,12 +59,6 @@ def equal_error(scores: Floats, live: Array) -> tuple[float, float]:
     return Curve.of(scores, live).equal_error()
 
 
-def rejection_at_acceptance(scores: Floats, live: Array, kinds: Array, rate: float) -> float:
-    """BPCER at the most lenient threshold that holds the APCER of every kind of attack to `rate`."""
-    refused = max(highest_to_refuse(scores[~live & (kinds == kind)], rate) for kind in set(kinds[~live]))
-    return float((scores[live] <= refused).mean())
-
-
 def highest_to_refuse(attacks: Floats, rate: float) -> float:
     """A threshold must be above this score to accept no more than `rate` of the attacks."""
     return float(np.sort(attacks)[::-1][min(int(rate * len(attacks) + 1e-9), len(attacks) - 1)])
@@ -101,10 +95,18 @@ def error_rate(errors: Array, recordings: Array) -> dict[str, Any]:
     """
     _, recording, sizes = np.unique(recordings, return_inverse=True, return_counts=True)
     rate, count = float(errors.mean()), len(sizes)
-    if count < _ENOUGH_TO_RESAMPLE or rate in (0, 1):
+    if count < ENOUGH_TO_RESAMPLE or rate in (0, 1):
         interval = binomial_interval(rate * count, count)
     else:
         wrong, rng = np.bincount(recording, errors), np.random.default_rng(0)
         draws = (rng.integers(count, size=count) for _ in range(RESAMPLES))
         interval = percentile_interval(np.array([wrong[drawn].sum() / sizes[drawn].sum() for drawn in draws]))
     return {"rate": rate, "interval": interval, "errors": int(errors.sum()), "of": len(errors), "recordings": count}
+
+
+def both_rates(errors: Array, live: Array, recordings: Array) -> dict[str, Any]:
+    """A rate is None if there are no trials of its class."""
+    return {
+        name: error_rate(errors[part], recordings[part]) if part.any() else None
+        for name, part in (("false_rejection", live), ("false_acceptance", ~live))
+    }

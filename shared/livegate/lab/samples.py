@@ -1,7 +1,12 @@
 """One labelled recording of a data set."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from livegate.errors import LivegateError
+
+_SELECTABLE = ("attack_type", "subject", "camera", "session", "recording", "split")
 
 
 @dataclass(frozen=True)
@@ -26,3 +31,19 @@ class Sample:
     @property
     def label(self) -> str:
         return "bona_fide" if self.live else "attack"
+
+
+def selected(samples: Sequence[Sample], only: Mapping[str, Sequence[str]]) -> list[Sample]:
+    """Those whose columns have one of the given values. A choice of attack types keeps the live samples."""
+    kept = list(samples)
+    for column, values in only.items():
+        if column not in _SELECTABLE:
+            raise LivegateError(f"samples can be chosen by {', '.join(_SELECTABLE)}, not by {column!r}")
+        present, wanted = {getattr(each, column).casefold() for each in samples}, {each.casefold() for each in values}
+        if absent := wanted - present:
+            raise LivegateError(f"no sample has the {column} {min(absent)!r}")
+        spared = column == "attack_type"
+        kept = [each for each in kept if getattr(each, column).casefold() in wanted or (spared and each.live)]
+    if not kept:
+        raise LivegateError("no sample has all of the chosen values")
+    return kept

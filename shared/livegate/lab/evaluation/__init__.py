@@ -1,0 +1,1 @@
+"""How good a model or a recipe is: protocols, error rates, reports and experiments."""

@@ -1,0 +1,48 @@
+"""One HTML file with nothing outside it: no script, no font, and no picture of anybody."""
+
+import json
+
+import jinja2
+
+from livegate.lab.evaluation import charts, wording
+from livegate.lab.evaluation.running import CLIENT, GENERAL, IMPOSTOR, UNCLAIMED, Evaluation
+
+_MISTAKES_SHOWN = 8
+
+
+def report(evaluation: Evaluation) -> str:
+    figures, series = evaluation.figures, evaluation.series
+    two_sided = {name: found for name, found in figures["series"].items() if found["hter"]}
+    lengths = {int(name.split()[0]): found for name, found in two_sided.items() if name[0].isdigit()}
+    curves = {name: series[name] for name in two_sided if not name[0].isdigit()}
+    if UNCLAIMED in curves and len(series[UNCLAIMED]) == len(series[GENERAL]):
+        del curves[UNCLAIMED]
+    mistakes = [each for each in series[GENERAL] if not each.reason and (each.margin >= 0) != each.sample.live]
+    mistakes.sort(key=lambda trial: -abs(trial.margin))
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": wording.percent, "interval": wording.interval, "counted": wording.counted}
+    return environment.get_template("report.html").render(
+        figures=figures,
+        general=figures["series"][GENERAL],
+        compared=two_sided,
+        false_claims=figures["series"].get(IMPOSTOR),
+        protocol=wording.PROTOCOLS.get(figures["protocol"], figures["protocol"]),
+        roc=curves and charts.roc(curves),
+        det=curves and charts.det(curves),
+        histograms={name: charts.histogram(series[name]) for name in (GENERAL, CLIENT) if name in series},
+        boxes={name: charts.boxes(series[name]) for name in ((UNCLAIMED, CLIENT) if CLIENT in series else (GENERAL,))},
+        most_subjects=charts.MOST_SUBJECTS,
+        by_length=lengths and charts.by_length(lengths),
+        mistakes=[
+            trial
+            for live in (False, True)
+            for trial in [t for t in mistakes if t.sample.live == live][:_MISTAKES_SHOWN]
+        ],
+        recipe=json.dumps(figures["recipe"], indent=1),
+    )
