@@ -1,0 +1,74 @@
+"""An attempt's packets, read back from the frames topic while it still holds them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+from livegate import limits
+from livegate.errors import MediaError, RecordError
+from livegate.pipeline.frames import Frame
+from livegate.pipeline.records import Record, Topic
+from livegate.stream.transport import Transport
+from livegate.video.packets import INTER_CODED, Packet
+
+CLIP_BYTES = 64 * 2**20
+_HELD_BYTES = 4 * CLIP_BYTES
+_VISIT_FRAMES = 150
+
+
+class Footage:
+    """What some cameras have sent since a moment. `attempts` are those that are wanted, besides continuous streams."""
+
+    def __init__(self, transport: Transport, attempts: Collection[tuple[str, str]], since: float) -> None:
+        wanted = {*attempts, *((camera, attempt.rpartition("-")[0]) for camera, attempt in attempts)}
+        partitions = {transport.partition_of(Topic.FRAMES, camera) for camera, _ in attempts}
+        self._frames: dict[tuple[str, str], dict[int, tuple[float, Frame]]] = defaultdict(dict)
+        held = 0
+        for record in transport.recent(Topic.FRAMES, since, partitions):
+            if (key := (record.key, record.headers.get("attempt", ""))) in wanted and (frame := _frame_in(record)):
+                if (held := held + len(record.value)) > _HELD_BYTES:
+                    break
+                self._frames[key].setdefault(frame.seq, (record.time, frame))
+
+    def ending(self, camera: str, attempt: str) -> Frame | None:
+        frames = self._frames.get((camera, attempt), {})
+        return next((frame for _, frame in frames.values() if frame.last or frame.failed), None)
+
+    def packets(self, camera: str, attempt: str, until: float = float("inf")) -> list[Packet]:
+        """From a keyframe to the first gap. Those that were no evidence are `trimmed`."""
+        stream, _, number = attempt.rpartition("-")
+        if frames := self._frames.get((camera, attempt)):
+            start, shown, most = 0, 0, limits.ATTEMPT_RECORDS
+        elif (frames := self._frames.get((camera, stream))) and number.isdecimal():
+            shown = int(number)
+            start = max(
+                (seq for seq, (_, each) in frames.items() if seq <= shown and each.packet.is_keyframe), default=-1
+            )
+            most = shown + _VISIT_FRAMES
+        if not frames or start not in frames:
+            raise MediaError("its first frames are no longer in the topic")
+        first, packets, size = frames[start][1].packet, [], 0
+        for frame in _unbroken(frames, range(start, most), until, skip_gaps=first.codec not in INTER_CODED):
+            if (size := size + len(frame.packet.data)) > CLIP_BYTES:
+                break
+            # Only the first frame needs the headers that say what the stream is.
+            packets.append(replace(first, data=frame.packet.data, trimmed=frame.decode_only or frame.seq < shown))
+        return packets
+
+
+def _frame_in(record: Record) -> Frame | None:
+    try:
+        return Frame.from_record(record)
+    except RecordError:
+        return None
+
+
+def _unbroken(frames: dict[int, tuple[float, Frame]], seqs: range, until: float, skip_gaps: bool) -> Iterator[Frame]:
+    for seq in seqs:
+        if seq not in frames and skip_gaps:
+            continue
+        if seq not in frames or frames[seq][0] > until or not (frame := frames[seq][1]).packet.data:
+            return
+        yield frame
+        if frame.last:
+            return

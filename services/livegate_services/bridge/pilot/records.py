@@ -1,0 +1,86 @@
+"""All that the bridge keeps about people, with the two things that apply to all of it: erasure and expiry."""
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+import platformdirs
+from sqlalchemy import delete, select, update
+
+from livegate.settings import Settings
+from livegate.store.clients import ERASURE_DAYS
+from livegate.store.files import Files
+from livegate_services.bridge.pilot import tables
+from livegate_services.bridge.pilot.audit import Audit, Event
+from livegate_services.bridge.pilot.captures import Captures
+from livegate_services.bridge.pilot.database import Database
+from livegate_services.bridge.pilot.history import History
+from livegate_services.bridge.pilot.scratch import Scratch
+
+_EXPIRY_SECONDS = 0.5  # at a time, so that a long backlog does not hold up erasures
+
+
+def folder_of(settings: Settings) -> Path:
+    if settings.pilot.folder:
+        return settings.pilot.folder.expanduser().absolute()
+    return (Files(settings.store).folder or platformdirs.user_data_path("livegate")) / "pilot"
+
+
+class Records:
+    def __init__(self, settings: Settings) -> None:
+        folder = folder_of(settings)
+        self.database = Database(settings.pilot, folder)
+        self.history = History(self.database, settings.pilot.history_days)
+        self.audit = Audit(self.database, settings.pilot.audit_days)
+        self.captures = Captures(self.database, settings.pilot)
+        self.scratch = Scratch(folder / "scratch")
+        self.needs_scrub = True
+
+    def erase(self, notes: Iterable[tuple[float, str]], actor: str | None = None) -> None:
+        """Carry out the store's notes of `forget`: each a time, and the digest of a client's id."""
+        with self.database.reading() as connection:
+            done = {(row.person, row.at) for row in connection.execute(select(tables.erasures))}
+        for seconds, digest in notes:
+            person, at = tables.person_with(digest), round(seconds * 1000)
+            if actor or (person, at) not in done:
+                # The key tells apart erasures of the same millisecond, but not people.
+                event = Event(
+                    key=f"erasure:{at}:{digest[:1]}", at=tables.moment_of(at), actor=actor, action="client_erased"
+                )
+                self._erase(person, at, event)
+            self.scratch.erase(person, seconds)
+        self.scrub()
+
+    def expire(self) -> bool:
+        """Whether there is more to do."""
+        self.scratch.expire()
+        with self.database.writing() as connection:
+            outlived = tables.erasures.c.at < tables.milliseconds() - ERASURE_DAYS * tables.DAY
+            self.needs_scrub |= bool(connection.execute(delete(tables.erasures).where(outlived)).rowcount)
+        end = time.monotonic() + _EXPIRY_SECONDS
+        for part in (self.captures, self.audit, self.history):
+            while part.expire():
+                self.needs_scrub = True
+                if time.monotonic() > end:
+                    return True
+        return False
+
+    def scrub(self) -> None:
+        if self.needs_scrub:
+            self.needs_scrub = False  # first, or a deletion in another thread could be missed
+            self.needs_scrub |= not self.database.scrub()
+
+    def _erase(self, person: int, at: int, event: Event) -> None:
+        decisions, captures, audit = (
+            (table.c.person == person) & (table.c.at <= at)
+            for table in (tables.decisions, tables.captures, tables.audit)
+        )
+        with self.database.writing() as connection:
+            connection.execute(
+                self.database.insert(tables.erasures).values(person=person, at=at).on_conflict_do_nothing()
+            )
+            self.history.remove(connection, decisions)
+            self.captures.remove(connection, captures)
+            connection.execute(update(tables.audit).where(audit).values(person=None, subject=None))
+            self.audit.write(connection, [event])
+        self.needs_scrub = True

@@ -1,0 +1,132 @@
+"""The database's tables. A change here needs a step in migrations/versions/.
+
+Times are milliseconds since the epoch, which sort and subtract alike in every database.
+"""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import BigInteger, Column, Connection, Index, Integer, LargeBinary, MetaData, Table, Text, select
+
+from livegate.store.files import digest
+
+HOUR = 3_600_000
+DAY = 24 * HOUR
+_EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
+_Serial = BigInteger().with_variant(Integer, "sqlite")
+
+metadata = MetaData()
+
+# Each index has `outcome` before `at`, so any search is a few short runs of one index, however rare its matches.
+decisions = Table(
+    "decisions",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("camera", Text, nullable=False),
+    Column("person", BigInteger),
+    Column("outcome", Text, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("decisions_by_id", "id", unique=True),
+    Index("decisions_by_outcome", "outcome", "at", "number", "person"),
+    Index("decisions_by_camera", "camera", "outcome", "at", "number", "person"),
+    Index("decisions_by_person", "person", "outcome", "at", "number", "camera"),
+)
+
+# How many rows `decisions` has for each hour: for each camera, and under EVERY_CAMERA for all together.
+EVERY_CAMERA = ""
+tallies = Table(
+    "tallies",
+    metadata,
+    Column("camera", Text, primary_key=True),
+    Column("hour", BigInteger, primary_key=True, autoincrement=False),
+    Column("outcome", Text, primary_key=True),
+    Column("decisions", BigInteger, nullable=False),
+    Index("tallies_by_hour", "hour"),
+    sqlite_with_rowid=False,
+)
+
+# The latest that is known of each camera, for those on which no gateway reports.
+sightings = Table(
+    "sightings",
+    metadata,
+    Column("camera", Text, primary_key=True),
+    Column("at", BigInteger, nullable=False),
+    Column("video", Text),
+)
+
+audit = Table(
+    "audit",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("event", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("actor", Text),
+    Column("action", Text, nullable=False),
+    Column("person", BigInteger),
+    Column("subject", Text),
+    Column("detail", Text),
+    Index("audit_by_event", "event", unique=True),
+    Index("audit_by_time", "at", "number"),
+    Index("audit_by_person", "person"),
+)
+
+captures = Table(
+    "captures",
+    metadata,
+    Column("number", _Serial, primary_key=True),
+    Column("id", Text, nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("expires", BigInteger, nullable=False),
+    Column("camera", Text, nullable=False),
+    Column("person", BigInteger),
+    Column("label", Text),
+    Column("attack_type", Text),
+    Column("size", BigInteger, nullable=False),
+    Column("body", Text, nullable=False),
+    Index("captures_by_id", "id", unique=True),
+    Index("captures_by_time", "at", "number"),
+    Index("captures_by_expiry", "expires"),
+    Index("captures_by_person", "person"),
+)
+
+# Apart from `captures`, so that lists do not read the videos, and a backup can leave them out.
+capture_media = Table(
+    "capture_media",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("thumbnail", LargeBinary, nullable=False),
+    Column("clip", LargeBinary, nullable=False),
+)
+
+# The store's notes of `forget` that have been carried out. They keep a replayed decision from bringing a name back.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("person", BigInteger, primary_key=True, autoincrement=False),
+    Column("at", BigInteger, primary_key=True, autoincrement=False),
+)
+
+
+def milliseconds(moment: datetime | None = None) -> int:
+    return ((moment or datetime.now(UTC)) - _EPOCH) // _MILLISECOND
+
+
+def moment_of(milliseconds: int) -> datetime:
+    return _EPOCH + milliseconds * _MILLISECOND
+
+
+def person_of(client: str | None) -> int | None:
+    return None if client is None else person_with(digest(client))
+
+
+def person_with(client_digest: str) -> int:
+    """The store's note of an erasure has only the digest of the id, so rows are found by its first 64 bits."""
+    return int.from_bytes(bytes.fromhex(client_digest[:16]), signed=True)
+
+
+def erased_until(connection: Connection, people: Iterable[int | None]) -> dict[int | None, int]:
+    """For those who were forgotten, the time up to which nothing about them may be kept."""
+    asked = erasures.c.person.in_({person for person in people if person is not None})
+    return {row.person: row.at for row in connection.execute(select(erasures).where(asked).order_by(erasures.c.at))}
