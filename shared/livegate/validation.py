@@ -1,5 +1,6 @@
 """Checked input: the base of settings and recipes, and errors that name the key but never echo its value."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -9,6 +10,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
 from livegate import limits
 from livegate.errors import LivegateError, SettingsError
 
+_NOT_IN_IDS = re.compile(r"[\x00-\x1f\ud800-\udfff]")
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
@@ -17,7 +20,7 @@ class Section(BaseModel):
 def _valid_id(text: str) -> str:
     if not 0 < len(text) <= limits.ID_LENGTH:
         raise ValueError(f"must have 1 to {limits.ID_LENGTH} characters")
-    if any(character < " " or "\ud800" <= character <= "\udfff" for character in text):
+    if _NOT_IN_IDS.search(text):
         raise ValueError("must be UTF-8 text without control characters")
     return text
 
