@@ -11,17 +11,22 @@ from livegate.errors import LivegateError
 
 # name: (module in this package, what it does)
 COMMANDS = {
+    "demo": ("demo", "Watch demo cameras, or your own file, being judged."),
     "check": ("check", "Judge videos, photos or folders of frames."),
     "enroll": ("clients", "Give a client a model of their own."),
     "forget": ("clients", "Erase all that is stored about a client."),
     "clients": ("clients", "List the enrolled clients."),
     "train": ("train", "Train a model on labelled recordings."),
     "evaluate": ("evaluate", "Measure a model's or a recipe's error rates, and write a report."),
+    "calibrate": ("calibrate", "Fit a threshold to a site's or a camera's own recordings."),
+    "factorial": ("experiments", "Find which settings of the spectral cubes matter."),
+    "papers": ("experiments", "Put Livegate's figures beside the two papers' tables."),
     "models": ("models", "List, publish, promote and roll back models."),
     "weights": ("models", "Gather the pretrained weights for an offline site."),
     "serve": ("serving", "Run everything in one process, with no broker."),
     "tokens": ("tokens", "Create, list and revoke API tokens."),
     "bridge": ("serving", "Run a bridge: the HTTP API, webhooks and MQTT."),
+    "doctor": ("doctor", "Check cameras, Kafka, Redis, store and model, and say what to change."),
     "gateway": ("gateway", "Run a gateway: cameras and claims in, frames out."),
     "spectrum": ("workers", "Run a spectrum worker."),
     "encoder": ("workers", "Run an encoder worker."),

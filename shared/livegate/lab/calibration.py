@@ -5,9 +5,10 @@ The model's own threshold stands until the recordings give a reason to move it.
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cache, partial
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -16,11 +17,14 @@ from scipy.special import stdtrit
 from livegate.arrays import Array, Floats
 from livegate.errors import LivegateError
 from livegate.lab.error_rates import both_rates, highest_to_refuse
+from livegate.lab.evaluation.protocols import Split, refuse_copies
+from livegate.lab.manifest import read_samples
 from livegate.lab.samples import Sample
 from livegate.lab.site_scores import Attempt, Scores, score_recordings, score_simulated
 from livegate.models.calibration import Calibration
 from livegate.models.model import Model
 from livegate.validation import checked_id
+from livegate.video.files import VIDEO_SUFFIXES
 
 Scope = Literal["camera", "group", "site"]
 
@@ -44,15 +48,21 @@ def calibrate(
     *,
     false_rejection: float | None = None,
     false_acceptance: float | None = None,
+    unseen: Sequence[Sample] = (),
     jobs: int | None = None,
 ) -> Calibration:
-    """Nothing is stored. One rate at most is asked for; with none, 5 % false rejections."""
+    """Nothing is stored. One rate at most is asked for; with none, 5 % false rejections.
+
+    `unseen` recordings play no part in the fit; the figures compare the two thresholds on them.
+    """
     if false_rejection is not None and false_acceptance is not None:
         raise LivegateError("ask for a false-rejection rate or a false-acceptance rate, not both")
     rate = next(each for each in (false_acceptance, false_rejection, USUAL_FALSE_REJECTION) if each is not None)
     if not 0 < rate <= 0.5:
         raise LivegateError("the rate must be above 0 and at most 50 %")
     checked_id(target, f"the {scope}")
+    if unseen:
+        refuse_copies([Split("calibration", samples, unseen)])
     attempts = _videos_only(score_recordings(samples, model, detector, jobs))
     scores = Scores.of(attempts)
     undecided = Counter(str(attempt.reason) for attempt in attempts if attempt.reason and attempt.sample.live)
@@ -73,6 +83,7 @@ def calibrate(
         "after": rates(scores, threshold),
         "held_out": rates(scores, limits) if (limits := _held_out(rule, scores)) is not None else None,
         "simulated": _simulated_rates(rule, threshold) if simulated.cache_info().currsize else None,
+        "unseen": _compared(unseen, model, detector, rule.shipped, threshold, jobs) if unseen else None,
     }
     return Calibration(
         scope=scope,
@@ -97,9 +108,29 @@ def compare(
     """Error rates at `before` (else the model's threshold) and at the calibration's, on recordings it did not see."""
     if calibration.model != model.version:
         raise LivegateError(f"the calibration is for model {calibration.model}, not {model.version}")
-    scores = Scores.of(_videos_only(score_recordings(samples, model, detector, jobs)))
     before = model.learned.fusion.threshold if before is None else before
-    return {"before": rates(scores, before), "after": rates(scores, calibration.threshold)}
+    return _compared(samples, model, detector, before, calibration.threshold, jobs)
+
+
+def samples_for(paths: Sequence[Path], camera: str | None, test: Path | None) -> tuple[list[Sample], list[Sample]]:
+    """Those to fit on, and those to compare on: `test`, and any whose split is test. A bare video is live."""
+    samples = []
+    for path in paths:
+        samples += [Sample(path.resolve(), True)] if path.suffix.lower() in VIDEO_SUFFIXES else read_samples(path)
+    samples += [replace(each, split="test") for each in read_samples(test)] if test else []
+    if camera and (named := {each.camera for each in samples} - {""}):
+        if camera not in named:
+            raise LivegateError(f"no sample is of camera {camera!r}; they are of {', '.join(sorted(named)[:10])}")
+        samples = [each for each in samples if each.camera in ("", camera)]
+    samples = list(dict.fromkeys(samples))
+    return [each for each in samples if each.split != "test"], [each for each in samples if each.split == "test"]
+
+
+def _compared(
+    samples: Sequence[Sample], model: Model, detector: str, before: float, after: float, jobs: int | None
+) -> dict[str, Any]:
+    scores = Scores.of(_videos_only(score_recordings(samples, model, detector, jobs)))
+    return {"before": rates(scores, before), "after": rates(scores, after)}
 
 
 def rates(scores: Scores, threshold: float | Floats) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""A key that changes when the code behind a cached descriptor does, and not with its comments or layout."""
+"""A key that changes when the code behind a cached result does, and not with its comments or layout."""
 
 import ast
 import hashlib
@@ -18,6 +18,13 @@ def code_key(cue: type[Cue]) -> str:
     shared = {*_LIBRARY.glob("video/*.py"), _LIBRARY / "pipeline/examination.py"}
     modules = sorted(shared | cue_modules(Path(inspect.getfile(cue))))
     return hashlib.sha256("".join(_digest(path) for path in modules).encode()).hexdigest()
+
+
+@cache
+def training_key() -> str:
+    """Of the way from descriptors to error rates."""
+    modules = [*_LIBRARY.glob("models/*.py"), *_LIBRARY.glob("lab/**/*.py"), _LIBRARY / "cues/codebook.py"]
+    return hashlib.sha256("".join(map(_digest, sorted(modules))).encode()).hexdigest()
 
 
 def cue_modules(start: Path) -> set[Path]:

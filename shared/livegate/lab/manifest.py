@@ -1,4 +1,4 @@
-"""A data set as people keep it: a CSV manifest, or a folder with live/ and spoof/ in it."""
+"""A data set as people keep it: a CSV manifest, a folder with live/ and spoof/ in it, or a public database."""
 
 import csv
 import difflib
@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from livegate.errors import LivegateError
+from livegate.lab.databases import read_database
 from livegate.lab.samples import Sample
 from livegate.validation import checked_id
 from livegate.video.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES
@@ -159,12 +160,14 @@ def _check_spelling(sample: Sample, seen: dict[tuple[str, str], str]) -> None:
 
 
 def _from_folder(root: Path) -> list[Sample]:
+    if (root / "manifest.csv").is_file():
+        return _from_table(root / "manifest.csv")
+    if database := read_database(root):
+        return database.samples
     samples = list(_from_classes(root, ""))
     for folder in _visible(root):
         if folder.is_dir() and _key(folder.name) in _SPLITS:
             samples += _from_classes(folder, _SPLITS[_key(folder.name)])
-    if not samples and (root / "manifest.csv").is_file():
-        return _from_table(root / "manifest.csv")
     if not samples:
         raise LivegateError(f"{root} has no videos or photos in folders named live/ or spoof/, and no manifest.csv")
     if others := [each.name for each in _visible(root) if each.is_dir() and _key(each.name) not in _LIVE | _SPLITS]:

@@ -35,3 +35,30 @@ def table(rows: list[list[str]]) -> str:
     widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
     lines = [rows[0], ["-" * width for width in widths], *rows[1:]]
     return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
+
+
+def factorial_summary(result: dict[str, Any]) -> str:
+    def number(value: float | None, form: str) -> str:
+        return "-" if value is None else format(value, form)
+
+    means = [[name, level, f"{area:.1%}"] for name, own in result["means"].items() for level, area in own.items()]
+    terms = [
+        [name, str(term["df"]), f"{term['sum_of_squares']:.4f}", number(term["f"], ".2f"), number(term["p"], ".2g")]
+        for name, term in result["anova"].items()
+    ]
+    pairs = [
+        [name, " - ".join(pair["levels"]), f"{pair['difference']:+.1%}", interval(pair), f"{pair['p']:.2g}"]
+        for name, own in result["tukey"].items()
+        for pair in own
+    ]
+    best = ", ".join(f"{name} {level}" for name, level in result["best"].items())
+    return "\n\n".join(
+        [
+            table([["Factor", "Level", "Mean AUC"], *means]),
+            table([["ANOVA", "df", "Sum of squares", "F", "p"], *terms]),
+            table([["Tukey's test", "Levels", "Difference", "95% interval", "p"], *pairs])
+            if pairs
+            else "The runs leave no variance to test against; add repeats.",
+            f"Best of {result['runs']} runs: {best} (AUC {result['best_auc']:.1%} on development data).",
+        ]
+    )

@@ -1,0 +1,1 @@
+"""The papers' cues and classifiers, and calibration, on the real footage."""
