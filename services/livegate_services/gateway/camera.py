@@ -21,7 +21,7 @@ from livegate_services.gateway.attempts import Attempt, Request, Stream
 from livegate_services.gateway.measures import Measures
 from livegate_services.gateway.outbox import Outbox
 from livegate_services.gateway.ring import Arrival, Ring
-from livegate_services.gateway.sources.base import CameraError, LoginError, Patience
+from livegate_services.gateway.sources.base import Break, CameraError, LoginError, Patience
 
 log = logging.getLogger(__name__)
 
@@ -117,8 +117,10 @@ class Camera:
         try:
             with closing(sources.packets(self.settings, patience)) as packets:
                 for packet in packets:
-                    if packet is None:
+                    if packet is Break.LOST:
                         self._lose_frames()
+                    elif packet is Break.REWOUND:
+                        self._rewind()
                     else:
                         now = time.monotonic()
                         patience.feed(now)
@@ -166,6 +168,13 @@ class Camera:
                     self._break_off(Reason.FRAMES_LOST)
                     if self._stream:
                         self._stream.skip()
+
+    def _rewind(self) -> None:
+        """Each pass of a file is a stream of its own, with its own visits."""
+        with self._lock:
+            if self._stream:
+                self._stream.fail(Reason.TOO_FEW_FRAMES)
+                self._stream = Stream(self.name, False, self._freshness, self._send)
 
     def _break_off(self, reason: Reason) -> None:
         self._decodable = False

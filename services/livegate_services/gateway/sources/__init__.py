@@ -3,16 +3,13 @@
 FFmpeg is never given an address: it would follow a camera's redirects to any other, and it hides lost packets.
 """
 
-from collections.abc import Generator
-
 from livegate.settings.gateway import CameraSettings
-from livegate.video.packets import Packet
 from livegate_services.gateway.sources import local, mjpeg, rtsp
-from livegate_services.gateway.sources.base import Patience
+from livegate_services.gateway.sources.base import Feed, Patience
 
 _READERS = {"rtsp": rtsp.packets, "http": mjpeg.packets, "usb": local.usb_packets, "file": local.file_packets}
 
 
-def packets(camera: CameraSettings, patience: Patience) -> Generator[Packet | None, None, None]:
-    """One connection, which always ends in CameraError. None stands for lost frames. Feed `patience` with each."""
+def packets(camera: CameraSettings, patience: Patience) -> Feed:
+    """One connection, which always ends in CameraError. Tell `patience` of each packet."""
     return _READERS[camera.kind](camera, patience)

@@ -3,11 +3,24 @@
 import ssl
 import threading
 import time
+from collections.abc import Generator
+from enum import Enum, auto
 
 from livegate.errors import LivegateError
 from livegate.settings.gateway import CameraSettings
+from livegate.video.packets import Packet
 
 _OPENING = 4  # stalls; a restreamer may dial its camera only now
+
+
+class Break(Enum):
+    LOST = auto()
+    """Frames are missing here."""
+    REWOUND = auto()
+    """A file starts again."""
+
+
+Feed = Generator[Packet | Break, None, None]
 
 
 class CameraError(LivegateError):

@@ -1,7 +1,6 @@
 """USB cameras, and files that stand in for cameras."""
 
 import time
-from collections.abc import Generator
 from pathlib import Path
 
 import av
@@ -12,13 +11,13 @@ from livegate.settings.gateway import CameraSettings
 from livegate.video.files import open_clip
 from livegate.video.frames import raw_packet
 from livegate.video.packets import Packet
-from livegate_services.gateway.sources.base import CameraError, Patience
+from livegate_services.gateway.sources.base import Break, CameraError, Feed, Patience
 
 _SLOWEST_RATE, _FASTEST_RATE = 2.0, 120.0
 _CATCH_UP_SECONDS = 0.5
 
 
-def file_packets(camera: CameraSettings, patience: Patience) -> Generator[Packet | None, None, None]:
+def file_packets(camera: CameraSettings, patience: Patience) -> Feed:
     """At the file's own frame rate, over and over."""
     due = time.monotonic()
     try:
@@ -32,18 +31,19 @@ def file_packets(camera: CameraSettings, patience: Patience) -> Generator[Packet
                     patience.check()
                     yield packet
                     due += 1 / min(max(clip.rate, _SLOWEST_RATE), _FASTEST_RATE)
+            yield Break.REWOUND
     except MediaError as problem:
         raise CameraError(f"{camera.address}: {problem}") from None
 
 
-def usb_packets(camera: CameraSettings, patience: Patience) -> Generator[Packet | None, None, None]:
+def usb_packets(camera: CameraSettings, patience: Patience) -> Feed:
     try:
         with _open_device(camera) as device:
             stream = device.streams.video[0]
             for packet in device.demux(stream):
                 patience.check()
                 if packet.is_corrupt or not packet.size:
-                    yield None
+                    yield Break.LOST
                 elif stream.codec_context.name == "mjpeg":
                     yield Packet("jpeg", bytes(packet))
                 else:

@@ -1,6 +1,6 @@
 """MJPEG over HTTP."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 
 import httpx
 
@@ -8,10 +8,18 @@ from livegate import limits
 from livegate.settings.gateway import CameraSettings
 from livegate.video.packets import Packet
 from livegate_services.gateway.sources import jpeg
-from livegate_services.gateway.sources.base import CameraError, Patience, network_error, refusal, tls_context
+from livegate_services.gateway.sources.base import (
+    Break,
+    CameraError,
+    Feed,
+    Patience,
+    network_error,
+    refusal,
+    tls_context,
+)
 
 
-def packets(camera: CameraSettings, patience: Patience) -> Generator[Packet | None, None, None]:
+def packets(camera: CameraSettings, patience: Patience) -> Feed:
     verify = camera.address.startswith("https") and tls_context(camera)
     timeout = httpx.Timeout(patience.opening, read=patience.stall)
     try:
@@ -20,7 +28,7 @@ def packets(camera: CameraSettings, patience: Patience) -> Generator[Packet | No
             pictures = Pictures()
             for chunk in _open(client, camera).iter_raw():
                 patience.check()
-                yield from (None if data is None else Packet("jpeg", data) for data in pictures.take(chunk))
+                yield from (Break.LOST if data is None else Packet("jpeg", data) for data in pictures.take(chunk))
     except httpx.ReadTimeout:
         raise CameraError(f"the camera sent nothing for {patience.stall:g} s") from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError, KeyError, NotImplementedError) as problem:

@@ -1,10 +1,8 @@
 """RTP packets (RFC 3550) to frames. Timestamps are never read, so a camera's clock cannot upset anything."""
 
-from collections.abc import Iterator
-
 from livegate import limits
 from livegate.video.packets import Packet
-from livegate_services.gateway.sources.base import CameraError
+from livegate_services.gateway.sources.base import Break, CameraError, Feed
 from livegate_services.gateway.sources.rtp_jpeg import JpegFrames
 from livegate_services.gateway.sources.rtp_nal import AccessUnits
 from livegate_services.gateway.sources.sdp import Description
@@ -20,8 +18,7 @@ class Receiver:
         self._expected: int | None = None
         self._held = 0
 
-    def take(self, packets: list[bytes]) -> Iterator[Packet | None]:
-        """The frames that these complete, and None where some were lost."""
+    def take(self, packets: list[bytes]) -> Feed:
         frames, done = self._frames, self._frames.done
         for packet in packets:
             if len(packet) < _HEADER_BYTES or packet[0] >> 6 != 2:
@@ -37,7 +34,7 @@ class Receiver:
                 raise CameraError(f"a frame is larger than {limits.RECORD_BYTES >> 20} MB")
             while done:
                 data = done.popleft()
-                yield None if data is None else Packet(self._codec, data)
+                yield Break.LOST if data is None else Packet(self._codec, data)
 
 
 def _payload(packet: bytes) -> bytes:

@@ -4,15 +4,20 @@ import io
 import re
 import socket
 import time
-from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from email.message import Message
 from http.client import HTTPException, parse_headers
 from urllib.parse import urlsplit
 
 from livegate.settings.gateway import CameraSettings
-from livegate.video.packets import Packet
-from livegate_services.gateway.sources.base import CameraError, Patience, network_error, refusal, tls_context
+from livegate_services.gateway.sources.base import (
+    CameraError,
+    Feed,
+    Patience,
+    network_error,
+    refusal,
+    tls_context,
+)
 from livegate_services.gateway.sources.login import Login
 from livegate_services.gateway.sources.rtp import Receiver
 from livegate_services.gateway.sources.sdp import Description
@@ -26,7 +31,7 @@ _STATUS = re.compile(rb"RTSP/\d\.\d +(\d{3})")
 _NOT_RTSP = "the answer is not RTSP; check the port"
 
 
-def packets(camera: CameraSettings, patience: Patience) -> Generator[Packet | None, None, None]:
+def packets(camera: CameraSettings, patience: Patience) -> Feed:
     try:
         with closing(_Connection(camera, patience)) as connection:
             yield from _Session(camera, connection).play()
@@ -125,7 +130,7 @@ class _Session:
         self._login = Login(*camera.login) if camera.login else None
         self._count, self._id = 0, ""
 
-    def play(self) -> Iterator[Packet | None]:
+    def play(self) -> Feed:
         url = self._camera.location
         methods = self._ask("OPTIONS", url, optional=True)[0].get("Public", "")
         headers, body = self._ask("DESCRIBE", url, "Accept: application/sdp")

@@ -1,0 +1,96 @@
+"""Runs the services for the demo, stands in for a badge reader, and hands on each decision."""
+
+import math
+import socket
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from pathlib import Path
+
+import httpx
+from pydantic import SecretStr
+
+from livegate.pipeline.camera_health import RECORD_PREFIX
+from livegate.pipeline.decisions import Decision
+from livegate.settings import Settings
+from livegate.settings.bridge import BridgeSettings
+from livegate.settings.gateway import CameraSettings
+from livegate.store.tokens import new_secret
+from livegate.stream.following import DecisionReader
+from livegate_services.bridge.crew import Crew
+from livegate_services.bridge.pilot.page import sign_in_link
+from livegate_services.demo.footage import SECONDS
+from livegate_services.serve import Embedded
+
+_BADGE = "demo-badge"
+_FIRST_BADGE_SECONDS = 3.0  # after the other cameras' visits
+
+
+def demo_settings(folder: Path, port: int | None, model: str | None) -> Settings:
+    """Never the user's own: their webhooks and MQTT lead to real doors, and their store keeps a real history."""
+    bridge = BridgeSettings(port=_usual_port_if_free() if port is None else port)
+    return Settings(store=str(folder / "store"), model=model, token=SecretStr(new_secret()), bridge=bridge)
+
+
+def _usual_port_if_free() -> int:
+    usual = BridgeSettings()
+    with suppress(OSError), socket.create_server((usual.host, usual.port)):
+        return usual.port
+    return 0
+
+
+class Show:
+    def __init__(
+        self,
+        settings: Settings,
+        cameras: Mapping[str, CameraSettings],
+        on_ready: Callable[[str], object],
+        on_decision: Callable[[Decision], object],
+    ) -> None:
+        """`on_ready` gets the link that signs in to the operator's page."""
+        assert settings.token
+        self._token, self._url = settings.token.get_secret_value(), ""
+        self._readers = [name for name, camera in cameras.items() if camera.mode == "claims"]
+        self._on_ready, self._on_decision = on_ready, on_decision
+        self._ready = threading.Event()
+        self._services = Embedded(settings, self._announce, cameras)
+        self._decisions = DecisionReader(self._services.transport)
+
+    def run(self, stop: threading.Event, seconds: float | None) -> None:
+        """`seconds` count from when the services are ready."""
+        helpers = {"decisions": lambda done: self._follow(done, stop, seconds), "badges": self._read_badges}
+        with closing(self._decisions), Crew(helpers):
+            self._services.run(stop)
+
+    def _announce(self, url: str) -> None:
+        self._url = url
+        self._on_ready(sign_in_link(url, self._token))
+        self._ready.set()
+
+    def _is_ready_before(self, done: threading.Event) -> bool:
+        while not (self._ready.wait(0.05) or done.is_set()):
+            pass
+        return not done.is_set()
+
+    def _follow(self, done: threading.Event, stop: threading.Event, seconds: float | None) -> None:
+        try:
+            self._is_ready_before(done)
+            end = time.monotonic() + (seconds or math.inf)
+            while not done.is_set() and time.monotonic() < end:
+                for decision in self._decisions.poll(0.1):
+                    if not decision.attempt.startswith(RECORD_PREFIX):
+                        self._on_decision(decision.as_of(time.time()))
+        finally:
+            stop.set()
+
+    def _read_badges(self, done: threading.Event) -> None:
+        if not (self._readers and self._is_ready_before(done)):
+            return
+        login, pause = {"Authorization": f"Bearer {self._token}"}, _FIRST_BADGE_SECONDS
+        with httpx.Client(base_url=self._url, headers=login, trust_env=False) as http:
+            while not done.wait(pause):
+                pause = SECONDS
+                for camera in self._readers:
+                    with suppress(httpx.TransportError):  # the services are stopping
+                        http.post("/v1/claims", json={"camera": camera, "claimed_id": _BADGE})

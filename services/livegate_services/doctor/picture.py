@@ -1,0 +1,101 @@
+"""What a camera shows: the face, the light, and the verdict that it would get."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import replace
+
+from livegate.api import Livegate
+from livegate.errors import LivegateError
+from livegate.pipeline.decisions import Decision, Verdict
+from livegate.pipeline.direct import judge
+from livegate.pipeline.frames import frames_of
+from livegate.reasons import Reason
+from livegate.store.site import DirectSite
+from livegate.video.box import Box
+from livegate.video.decoder import Decoder
+from livegate.video.detectors import SEARCH_SIDE
+from livegate.video.packets import Packet
+from livegate.video.picture import Picture
+from livegate.video.quality import flaw
+from livegate_services.doctor.findings import Finding, Level
+
+_LOOKS = 6
+_ROOM_TO_STEP_BACK = 2  # times the smallest face that the model takes
+_ADVICE = {
+    Reason.TOO_DARK: "the face is too dark; add light in front of it, or turn on the camera's backlight compensation",
+    Reason.TOO_BRIGHT: "the face is overexposed; lower the camera's exposure",
+    Reason.BLURRED: "the face is blurred; focus and clean the lens, and shorten the shutter time",
+    Reason.MONOCHROME: "the picture has no colour; turn off night mode and light the door",
+    Reason.FROZEN_FEED: "the picture does not change; restart the camera, or lower its noise reduction",
+    Reason.LOOPED_FEED: "the picture repeats itself; find out what feeds this address",
+}
+
+
+def check_picture(name: str, packets: list[Packet], gate: Livegate) -> Iterator[Finding]:
+    try:
+        yield from _check(name, packets, gate)
+    except LivegateError as problem:
+        yield Finding(name, "problem", str(problem))
+
+
+def _check(name: str, packets: list[Packet], gate: Livegate) -> Iterator[Finding]:
+    looks, reorders = _looks(packets)
+    if reorders:
+        yield Finding(name, "warning", "B-frames delay each decision; turn them off in the camera")
+    if (rules := gate.model.recipe.attempt).face:
+        if not (faces := [(picture, face) for picture in looks if (face := _face(picture, gate))]):
+            yield _without_face(name, packets[0], gate)
+            return
+        side, wanted = statistics.median(face.side for _, face in faces), _ROOM_TO_STEP_BACK * rules.min_face
+        advice = f"; move or zoom the camera, or use a larger stream, until it has {wanted}" * (side < wanted)
+        level: Level = "ok" if side >= wanted else "warning" if side >= rules.min_face else "problem"
+        yield Finding(name, level, f"the face is {side:.0f} pixels across{advice}")
+        if usual := statistics.mode(flaw(picture, face, colour=rules.colour) for picture, face in faces):
+            yield Finding(name, "problem", _ADVICE[usual])
+            return
+    site = DirectSite(lambda: gate.store)
+    decision = judge(frames_of(packets, name, "doctor"), gate.model, gate.detector, site, gate.settings.timing)
+    yield from _about(name, decision)
+
+
+def _looks(packets: list[Packet]) -> tuple[list[Picture], bool]:
+    """A few pictures, and whether the stream sends them out of order."""
+    decoder, step = Decoder(packets[0].codec, packets[0].rotation), max(1, len(packets) // _LOOKS)
+    looks, reorders = [], False
+    for seq, packet in enumerate(packets):
+        for shown, frame in decoder.decode(packet, seq):
+            reorders |= shown != seq
+            looks += [decoder.picture(frame)] if shown % step == 0 else []
+    return looks, reorders
+
+
+def _face(picture: Picture, gate: Livegate) -> Box | None:
+    found = (face for side in (SEARCH_SIDE, 2 * SEARCH_SIDE) for face in gate.detector.find(picture, side))
+    return next((face.box for face in found if face.sure), None)
+
+
+def _without_face(name: str, keyframe: Packet, gate: Livegate) -> Finding:
+    for turn in (90, 180, 270):
+        turned = replace(keyframe, rotation=(keyframe.rotation + turn) % 360)
+        decoder = Decoder(turned.codec, turned.rotation)
+        if any(_face(decoder.picture(frame), gate) for _, frame in decoder.decode(turned, 0) + decoder.drain()):
+            rotation = (gate.settings.gateway.cameras[name].rotation + turn) % 360
+            return Finding(name, "problem", f"the face is not upright; set rotation = {rotation}")
+    return Finding(name, "note", "no face was in view; stand where people will, and run this again")
+
+
+def _about(name: str, decision: Decision) -> Iterator[Finding]:
+    if decision.reason in _ADVICE:
+        yield Finding(name, "problem", _ADVICE[decision.reason])
+    elif decision.reason:
+        yield Finding(name, "note", f"this face would be undecided ({decision.reason}): {decision.hint}")
+    else:
+        scores = f"score {decision.score:.2f}, threshold {decision.threshold:.2f}"
+        if decision.verdict is Verdict.LIVE:
+            yield Finding(name, "ok", f"this face would be judged live ({scores})")
+        else:
+            yield Finding(name, "warning", f"this face would be judged a spoof ({scores}); if it is real, calibrate")
+    if decision.calibration_stale:
+        yield Finding(name, "warning", "its calibration is for another model or other video settings; calibrate again")
+    if not decision.enforced:
+        yield Finding(name, "note", "observe-only: its decisions say `enforced: false`")
