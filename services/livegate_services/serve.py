@@ -21,7 +21,7 @@ class Embedded:
 
         self.transport = transport = MemoryTransport()
         self._on_ready = on_ready
-        self._bridge = bridge.build(settings, transport)  # first: a port in use is told at once
+        self._bridge = bridge.build(settings, transport, embedded=True)  # first: a port in use is told at once
         self._behind: dict[str, Service] = {
             "spectrum": spectrum.build(settings, transport),
             "encoder": encoder.build(settings, transport),
@@ -39,9 +39,9 @@ class Embedded:
 
     def run(self, stop: threading.Event) -> None:
         # The bridge stops first, so that the claims under way still get their decisions.
-        with Crew({name: service.run for name, service in self._behind.items()}) as crew:
-            with Crew({"watch": partial(self._watch, crew, stop)}):
-                self._bridge.run(stop)
+        crew = Crew({name: service.run for name, service in self._behind.items()})
+        with crew, Crew({"watch": partial(self._watch, crew, stop)}):
+            self._bridge.run(stop)
 
     def _watch(self, crew: Crew, stop: threading.Event, done: threading.Event) -> None:
         announced = False

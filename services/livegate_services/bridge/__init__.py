@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from livegate_services.bridge.service import Bridge
 
 
-def build(settings: Settings, transport: Transport) -> "Bridge":
-    """The port is taken from here on."""
+def build(settings: Settings, transport: Transport, embedded: bool = False) -> "Bridge":
+    """The port is taken from here on. `embedded` says that the other services run in this process."""
     from livegate_services.bridge.service import Bridge
 
-    return Bridge(settings, transport)
+    return Bridge(settings, transport, embedded)

@@ -1,5 +1,6 @@
 """A claim as a door sends it, over HTTP or MQTT."""
 
+import codecs
 from typing import Annotated, Self
 
 from pydantic import AwareDatetime, Field, ValidationError
@@ -29,6 +30,6 @@ class ClaimRequest(Section):
     @classmethod
     def from_json(cls, text: bytes) -> Self:
         try:
-            return cls.model_validate_json(text)
+            return cls.model_validate_json(text.removeprefix(codecs.BOM_UTF8))
         except ValidationError as problem:
             raise RecordError(f"not a claim: {explain(problem)}") from None

@@ -45,9 +45,13 @@ class Hub:
     """For the event loop alone, except `cameras` and `no_door_waits`. Decisions are as published: call `as_of`."""
 
     def __init__(
-        self, settings: BridgeSettings, send: Callable[[str, Claim], None], is_enforced: Callable[[str], bool]
+        self,
+        settings: BridgeSettings,
+        send: Callable[[str, Claim], None],
+        is_enforced: Callable[[str], bool],
+        embedded: bool,
     ) -> None:
-        self._settings, self._send, self._is_enforced = settings, send, is_enforced
+        self._settings, self._send, self._is_enforced, self._embedded = settings, send, is_enforced, embedded
         self._pending: dict[str, _Pending] = {}
         self._seen: LRUCache[str, bool] = LRUCache(limits.REMEMBERED_ATTEMPTS)
         self._recent: TTLCache[str, Decision] = TTLCache(limits.REMEMBERED_ATTEMPTS, 2 * LONGEST_CLAIM)
@@ -98,8 +102,9 @@ class Hub:
             elif decision.id in self._pending:  # claimed again long after its answer
                 self._give_up(decision.id, Reason.STALE)
 
-    def recent(self, camera: str, attempt: str) -> Decision | None:
-        return self._recent.get(decision_id(camera, attempt))
+    def knows(self, camera: str) -> bool:
+        with self._cameras_lock:
+            return self._cameras.get(camera, time.time()) is not None
 
     def update_cameras(self, records: list[Record]) -> None:
         with self._cameras_lock:
@@ -122,9 +127,9 @@ class Hub:
         if request.event_id is None:
             return attempt
         event = camera, request.claimed_id, request.event_id
-        if earlier := self._attempts.get(event):
-            if now - earlier[1] < RETRY_SECONDS or decision_id(camera, earlier[0]) in self._pending:
-                return earlier[0]
+        earlier = self._attempts.get(event)
+        if earlier and (now - earlier[1] < RETRY_SECONDS or decision_id(camera, earlier[0]) in self._pending):
+            return earlier[0]
         self._attempts[event] = attempt, now
         return attempt
 
@@ -139,7 +144,8 @@ class Hub:
         with self._cameras_lock:
             if health := self._cameras.get(camera, time.time()):
                 return Reason.TIMEOUT if health.state == "online" else Reason.CAMERA_OFFLINE
-        return Reason.UNKNOWN_CAMERA if time.monotonic() - self._reported < SILENT_SECONDS else Reason.TIMEOUT
+        in_touch = self._embedded or time.monotonic() - self._reported < SILENT_SECONDS
+        return Reason.UNKNOWN_CAMERA if in_touch else Reason.TIMEOUT
 
     def _decided(self, decision: Decision, given_up: Reason | None) -> None:
         is_news = decision.id not in self._seen and decision.decided_at >= self._started

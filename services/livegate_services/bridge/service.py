@@ -16,13 +16,16 @@ from livegate_services.bridge.access import operator
 from livegate_services.bridge.app import create_app
 from livegate_services.bridge.crew import Crew
 from livegate_services.bridge.directory import Directory
+from livegate_services.bridge.dispatch import Dispatch
 from livegate_services.bridge.hub import Hub
 from livegate_services.bridge.link import Link
 from livegate_services.bridge.listening import Server, listen, url_of
+from livegate_services.bridge.mqtt import Mqtt
 from livegate_services.bridge.pilot import Pilot
 from livegate_services.bridge.routes import doors, recordings
 from livegate_services.bridge.streams import Streams
 from livegate_services.bridge.uploads import Uploads
+from livegate_services.bridge.webhooks import Webhook
 
 log = logging.getLogger(__name__)
 
@@ -30,27 +33,33 @@ _TICK, _STUCK, _LAST_ANSWERS = 0.1, 30.0, 3.0  # seconds
 
 
 class Bridge:
-    def __init__(self, settings: Settings, transport: Transport) -> None:
+    def __init__(self, settings: Settings, transport: Transport, embedded: bool) -> None:
         gate, bridge = Livegate(settings=settings), settings.bridge
         self.directory, self._link, self._streams = Directory(settings, gate.store), Link(transport), Streams()
-        self._hub = hub = Hub(bridge, self._link.send, self.directory.is_enforced)
+        self._hub = hub = Hub(bridge, self._link.send, self.directory.is_enforced, embedded)
         self._uploads = Uploads(bridge.upload_threads, hub.no_door_waits)
         self._pilot = Pilot(gate, transport, hub.cameras)
         hub.listeners += [self._streams.tell, self._pilot.decided]
-        self.checks = {"/healthz": lambda: self.is_healthy, "/readyz": lambda: self.is_ready}
+        self._outlets: list[Webhook | Mqtt] = [Webhook(name, each) for name, each in bridge.webhooks.items()]
+        self._outlets += [Mqtt(bridge, bridge.mqtt, hub)] if bridge.mqtt else []
+        self._dispatch = Dispatch(transport, [outlet.deliver for outlet in self._outlets], settings.timing.backlog)
+        hub.outlets.append(self._dispatch.deliver)
+        checks = {"/healthz": lambda: self.is_healthy, "/readyz": lambda: self.is_ready}
         routers = [
             doors.router(bridge, hub, self._streams, self.directory),
             recordings.router(gate, self._uploads, self._pilot),
             self._pilot.router(operator),
         ]
-        self._server = Server(create_app(bridge, self.directory, routers, self.checks), bridge)
+        self._server = Server(create_app(bridge, self.directory, routers, checks), bridge)
         self._listener = listen(settings)
         self._ticked = time.monotonic()
         self.url = url_of(bridge, self._listener)
 
     @property
     def is_ready(self) -> bool:
-        return self._server.started and not self._server.should_exit and self._link.is_ready
+        """Neither a webhook nor MQTT counts: claims over HTTP are answered without them."""
+        serving = self._server.started and not self._server.should_exit
+        return serving and self._link.is_ready and (not self._outlets or self._dispatch.is_ready)
 
     @property
     def is_healthy(self) -> bool:
@@ -79,7 +88,11 @@ class Bridge:
             "decisions": partial(link.read_decisions, on_loop(hub.receive)),
             "cameras": partial(link.read_cameras, hub.update_cameras),
         }
+        if self._outlets:
+            jobs["dispatch"] = partial(self._dispatch.read_share, on_loop(self._dispatch.deliver))
         async with AsyncExitStack() as stack:
+            for outlet in self._outlets:
+                await stack.enter_async_context(outlet)
             crew = stack.enter_context(Crew(jobs))
             serving = asyncio.create_task(self._server.serve([self._listener]))
             log.info("the API is at %s", self.url)

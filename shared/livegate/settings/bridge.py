@@ -87,6 +87,7 @@ class MqttSettings(Section):
     discovery_prefix: str = Field("homeassistant", pattern=_TOPIC)
     frigate: bool = Field(False, description="Take the faces that Frigate recognises as claims.")
     frigate_prefix: str = Field("frigate", pattern=_TOPIC)
+    frigate_score: float = Field(0.9, ge=0, le=1, description="The least that counts; Frigate also reports guesses.")
 
     @field_validator("host")
     @classmethod

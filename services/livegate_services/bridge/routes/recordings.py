@@ -1,5 +1,6 @@
 """Uploaded recordings: checks, and the clients that are enrolled from them."""
 
+from functools import lru_cache
 from typing import Annotated
 
 from fastapi import APIRouter, Form, HTTPException, Query, Request, UploadFile
@@ -8,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from livegate.api import Erasure, Livegate
 from livegate.pipeline.decisions import Decision
-from livegate.store.clients import Client
+from livegate.store.clients import STAMP, Client
 from livegate.validation import checked_id
 from livegate_services.bridge.access import Admin, Checker, require_camera
 from livegate_services.bridge.pilot import Pilot
@@ -39,43 +40,55 @@ def router(gate: Livegate, uploads: Uploads, pilot: Pilot) -> APIRouter:
             camera = require_camera(rights, camera_named(camera or ""))
         return await uploads.run(lambda: gate.check(file.file, client, camera))
 
-    @routes.put("/clients/{client:path}", tags=["clients"])
+    # The id may be given as a query too, since browsers and proxies rewrite paths such as `..`.
+    @routes.put("/clients", tags=["clients"], name="enrol_a_client_by_query")
+    @routes.put("/clients/{id:path}", tags=["clients"])
     async def enrol_a_client(
-        request: Request, rights: Admin, client: str, file: list[UploadFile], camera: _Camera = None
+        request: Request, rights: Admin, id: str, file: list[UploadFile], camera: _Camera = None
     ) -> Client:
         """Replaces the client's enrolment. If a recording is refused, the earlier enrolment stays."""
-        await _refuse_others(request, "camera", repeated="file")
+        await _refuse_others(request, "camera", repeated="file", query="id")
         recordings = [each.file for each in file]
-        enrolled = await uploads.run(lambda: gate.enroll(client, recordings, camera and camera_named(camera)))
-        await run_in_threadpool(pilot.enrolled, client, rights.name)
+        enrolled = await uploads.run(lambda: gate.enroll(id, recordings, camera and camera_named(camera)))
+        await run_in_threadpool(pilot.enrolled, id, rights.name)
         return enrolled
+
+    @lru_cache(maxsize=1)
+    def sorted_clients(stamp: bytes | None) -> list[Client]:
+        return sorted(gate.clients(), key=lambda client: client.id)
 
     @routes.get("/clients", tags=["clients"])
     def list_clients(
-        _: Admin, offset: Annotated[int, Query(ge=0)] = 0, limit: Annotated[int, Query(ge=1, le=100_000)] = 1000
+        _: Admin,
+        search: Annotated[str, Query(description="Part of the id, in any letter case.")] = "",
+        offset: Annotated[int, Query(ge=0)] = 0,
+        limit: Annotated[int, Query(ge=1, le=100_000)] = 1000,
     ) -> Clients:
         """In the order of their ids."""
-        clients = sorted(gate.clients(), key=lambda client: client.id)
-        return Clients(clients=clients[offset : offset + limit], total=len(clients))
+        found = [
+            each for each in sorted_clients(gate.store.files.stamp(STAMP)) if search.casefold() in each.id.casefold()
+        ]
+        return Clients(clients=found[offset : offset + limit], total=len(found))
 
-    @routes.get("/clients/{client:path}", tags=["clients"])
-    def describe_a_client(_: Admin, client: str) -> Client:
-        if enrolled := gate.store.clients.get(checked_id(client, "the client id")):
+    @routes.get("/clients/{id:path}", tags=["clients"])
+    def describe_a_client(_: Admin, id: str) -> Client:
+        if enrolled := gate.store.clients.get(checked_id(id, "the client id")):
             return enrolled
         raise HTTPException(404, "the client is not enrolled")
 
-    @routes.delete("/clients/{client:path}", tags=["clients"])
-    def erase_a_client(rights: Admin, client: str) -> Erasure:
+    @routes.delete("/clients", tags=["clients"], name="erase_a_client_by_query")
+    @routes.delete("/clients/{id:path}", tags=["clients"])
+    def erase_a_client(rights: Admin, id: str) -> Erasure:
         """Erases the enrolment, history and captures, also of somebody who was never enrolled."""
-        erasure = gate.forget(client)
-        pilot.forgotten(client, rights.name)
+        erasure = gate.forget(id)
+        pilot.forgotten(id, rights.name)
         return erasure
 
     return routes
 
 
-async def _refuse_others(request: Request, *once: str, repeated: str = "") -> None:
+async def _refuse_others(request: Request, *once: str, repeated: str = "", query: str = "") -> None:
     """A second file, or a client named in the wrong place, must not be passed over in silence."""
     names = [name for name, _ in (await request.form()).multi_items() if name != repeated]
-    if request.query_params or len(names) != len(set(names)) or not set(names) <= set(once):
+    if request.query_params.keys() - {query} or len(names) != len(set(names)) or not set(names) <= set(once):
         raise HTTPException(422, f"this takes only the form fields {', '.join(filter(None, (repeated, *once)))}")

@@ -1,0 +1,67 @@
+"""Each camera's availability, and its entities in Home Assistant."""
+
+import json
+import time
+from importlib.metadata import version
+
+from livegate.pipeline.camera_health import CameraHealth
+from livegate.pipeline.decisions import Verdict
+from livegate.store.files import digest
+from livegate_services.bridge.mqtt.connection import Connection
+from livegate_services.bridge.mqtt.topics import Topics
+
+# A camera's state expires unless it is repeated, so that no `online` outlives those who could withdraw it.
+_REPEAT_SECONDS, _STATE_SECONDS = 20, 60
+
+
+class Announcer:
+    def __init__(self, connection: Connection, topics: Topics, discovery: bool) -> None:
+        self._connection, self._topics, self._discovery = connection, topics, discovery
+        self._origin = {"name": "Livegate", "sw_version": version("livegate")}
+        self._told: dict[str, tuple[str, float] | None] = {}
+
+    def start_again(self) -> None:
+        self._told = dict.fromkeys(self._told)
+
+    def announce(self, cameras: list[CameraHealth]) -> None:
+        """What finds no room in the client's queue is left for the next call."""
+        publish, now = self._connection.publish, time.monotonic()
+        for camera in self._told.keys() - {health.camera for health in cameras}:
+            if all(publish(topic, "", retain=True) for topic in (self._topics.camera(camera), *self._entities(camera))):
+                del self._told[camera]
+        for health in cameras:
+            camera, state = health.camera, "online" if health.state == "online" else "offline"
+            told = self._told.get(camera)
+            if told and told[0] == state and now < told[1]:
+                continue
+            entities = {} if told else self._entities(camera)
+            if not all(publish(topic, entity, retain=True) for topic, entity in entities.items()):
+                return
+            if publish(self._topics.camera(camera), state, qos=0, retain=True, expiry=_STATE_SECONDS):
+                self._told[camera] = state, now + _REPEAT_SECONDS
+
+    def _entities(self, camera: str) -> dict[str, str]:
+        if not self._discovery:
+            return {}
+        topics, device = self._topics, f"livegate_{digest(f'{self._topics.prefix}/{camera}')[:16]}"
+        shared = {
+            "availability_topic": topics.status,
+            "device": {"identifiers": [device], "name": camera, "manufacturer": "Livegate"},
+            "origin": self._origin,
+        }
+        entities: dict[str, dict[str, object]] = {
+            "event": {"name": "Liveness", "state_topic": topics.decisions(camera), "event_types": list(Verdict)},
+            "binary_sensor": {
+                "name": "Camera",
+                "state_topic": topics.camera(camera),
+                "device_class": "connectivity",
+                "entity_category": "diagnostic",
+                "payload_on": "online",
+                "payload_off": "offline",
+                "expire_after": _STATE_SECONDS,
+            },
+        }
+        return {
+            topics.discovery(kind, device): json.dumps(entity | shared | {"unique_id": f"{device}_{kind}"})
+            for kind, entity in entities.items()
+        }

@@ -1,0 +1,138 @@
+"""The connection to the MQTT broker, which is made again for ever. Handlers run on the event loop."""
+
+import asyncio
+import logging
+import socket
+import sys
+import uuid
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.subscribeoptions import SubscribeOptions
+
+from livegate.settings.bridge import MqttSettings
+from livegate.store.patience import in_background
+from livegate_services.bridge import metrics
+from livegate_services.bridge.listening import load_certificate, trusting
+from livegate_services.bridge.mqtt.topics import Topics
+
+log = logging.getLogger(__name__)
+
+MESSAGE_BYTES = 2**16
+_KEEP_ALIVE, _LONGEST_PAUSE, _FAREWELL = 10, 4, 2.0  # seconds
+_MOST_QUEUED = 10_000
+
+
+def _properties(packet: int, **values: int | None) -> Properties:
+    properties = Properties(packet)  # type: ignore[no-untyped-call]
+    for name, value in values.items():
+        if value is not None:
+            setattr(properties, name, value)
+    return properties
+
+
+class Connection:
+    """The session is clean, so a claim that was made while the bridge was away is never judged."""
+
+    def __init__(
+        self,
+        settings: MqttSettings,
+        topics: Topics,
+        handlers: Mapping[str, Callable[[bytes], None]],
+        on_connected: Callable[[], None],
+    ) -> None:
+        self._settings, self._topics, self._handlers, self._on_connected = settings, topics, handlers, on_connected
+        self._port = settings.port or (8883 if settings.tls else 1883)
+        self._gauge = metrics.MQTT_CONNECTED.labels(f"{settings.host}:{self._port}")
+        self._complaint: str | None = None
+        self._closing = False
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2, f"livegate{uuid.uuid4().hex[:15]}", protocol=MQTTProtocolVersion.MQTTv5
+        )
+        if settings.tls:
+            context = trusting(settings.ca_file, "bridge.mqtt")
+            if settings.cert_file:
+                load_certificate(context, settings.cert_file, settings.key_file, "bridge.mqtt")
+            client.tls_set_context(context)
+        client.username_pw_set(settings.username, settings.password.get_secret_value() if settings.password else None)
+        client.will_set(topics.status, "offline", qos=1, retain=True)
+        client.reconnect_delay_set(1, _LONGEST_PAUSE)
+        client.max_queued_messages_set(_MOST_QUEUED)
+        client.on_connect, client.on_connect_fail, client.on_disconnect = self._opened, self._failed, self._lost
+        client.on_subscribe, client.on_publish, client.on_message = self._subscribed, self._published, self._received
+        client.suppress_exceptions = True  # or its thread ends
+
+    @property
+    def is_up(self) -> bool:
+        return self._client.is_connected() and not self._closing
+
+    def open(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        limit = _properties(PacketTypes.CONNECT, MaximumPacketSize=MESSAGE_BYTES)
+        self._client.connect_async(self._settings.host, self._port, _KEEP_ALIVE, clean_start=True, properties=limit)
+        self._client.loop_start()
+
+    async def close(self) -> None:
+        def leave() -> None:
+            self._client.disconnect(ReasonCode(PacketTypes.DISCONNECT, "Disconnect with will message"))
+            self._client.loop_stop()
+
+        self._closing = True
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.shield(asyncio.wrap_future(in_background(leave))), _FAREWELL)
+
+    def publish(self, topic: str, payload: str, qos: int = 1, retain: bool = False, expiry: int | None = None) -> bool:
+        properties = _properties(PacketTypes.PUBLISH, MessageExpiryInterval=expiry)
+        return (
+            self.is_up
+            and self._client.publish(topic, payload, qos, retain, properties).rc == MQTTErrorCode.MQTT_ERR_SUCCESS
+        )
+
+    def _opened(self, client: Client, _: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
+        if reason.is_failure:
+            self._complain(f"the broker refused the connection: {reason}")
+            return
+        if isinstance(connected := client.socket(), socket.socket):
+            connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Of several bridges, one gets each claim.
+        share = "$share/livegate/" if getattr(properties, "SharedSubscriptionAvailable", True) else ""
+        options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
+        client.subscribe([(share * (topic == self._topics.claims) + topic, options) for topic in self._handlers])
+
+    def _subscribed(self, client: Client, _: Any, number: int, reasons: list[ReasonCode], properties: Any) -> None:
+        log.info("connected to the MQTT broker")
+        self._complaint = None
+        self._gauge.set(1)
+        for topic, reason in zip(self._handlers, reasons, strict=False):
+            if reason.is_failure:
+                self._complain(f"the broker refused a subscription to {topic}: {reason}")
+        self._loop.call_soon_threadsafe(self._on_connected)
+
+    def _published(self, client: Client, _: Any, number: int, reason: ReasonCode, properties: Any) -> None:
+        if reason.is_failure:
+            self._complain(f"the broker refused a message: {reason}")
+
+    def _received(self, client: Client, _: Any, message: MQTTMessage) -> None:
+        if not message.retain and (handle := self._handlers.get(message.topic)):
+            self._loop.call_soon_threadsafe(handle, bytes(message.payload))
+
+    def _failed(self, client: Client, _: Any) -> None:
+        problem = sys.exception()  # Paho calls this while it handles the error
+        cause = getattr(problem, "verify_message", None) or getattr(problem, "strerror", None) or "no answer"
+        self._complain(f"cannot connect to {self._settings.host}:{self._port}: {cause}")
+
+    def _lost(self, client: Client, _: Any, flags: Any, reason: ReasonCode, properties: Any) -> None:
+        self._gauge.set(0)
+        if not self._closing and not self._complaint:
+            self._complain(f"the connection has ended: {reason}")
+
+    def _complain(self, complaint: str) -> None:
+        if complaint != self._complaint:
+            log.warning("MQTT: %s", complaint)
+        self._complaint = complaint
