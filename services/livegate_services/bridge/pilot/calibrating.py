@@ -17,6 +17,7 @@ from livegate.models.calibration import Calibration
 from livegate.models.model import Model
 from livegate.models.model_file import save_model
 from livegate.validation import Id
+from livegate_services.bridge.pilot.calibration_job import Job
 from livegate_services.bridge.pilot.cameras import Cameras
 from livegate_services.bridge.pilot.captures import Capture
 from livegate_services.bridge.pilot.clips import SUFFIX
@@ -24,7 +25,6 @@ from livegate_services.bridge.pilot.exports import sample_of
 from livegate_services.bridge.pilot.records import Records
 from livegate_services.bridge.pilot.scratch import LONGEST_SECONDS
 from livegate_services.bridge.pilot.tables import person_of
-from livegate_services.bridge.pilot.calibration_job import Job
 
 MOST_CAPTURES = 500  # of each label; the newest count
 

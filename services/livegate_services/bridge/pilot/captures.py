@@ -98,7 +98,7 @@ class Captures:
         with self._database.reading() as connection:
             rows, cursor = search.cut(connection.execute(found.order_by(*_NEWEST_FIRST).limit(search.limit + 1)).all())
             counted = connection.execute(select(label, func.count()).where(*held).group_by("named"))
-            counts = dict.fromkeys(("none", "bona_fide", "attack"), 0) | {name: count for name, count in counted}
+            counts = dict.fromkeys(("none", "bona_fide", "attack"), 0) | {row[0]: row[1] for row in counted}
         return CapturePage(captures=list(map(self._capture, rows)), next=cursor, counts=counts, full=self.is_full())
 
     def labelled(self, cameras: Sequence[str] | None = None) -> list[Capture]:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
-from sqlalchemy import ColumnElement, Connection, Row, case, delete, func, select, union_all
+from sqlalchemy import ColumnElement, Connection, case, delete, func, select, union_all
 
 from livegate.pipeline.decisions import Decision, Verdict
 from livegate.reasons import Reason
@@ -148,7 +148,7 @@ class History:
     def _oldest(self) -> int:
         return milliseconds() - self._kept
 
-    def _count(self, connection: Connection, rows: Iterable[Row[Any]], sign: int) -> None:
+    def _count(self, connection: Connection, rows: Iterable[Any], sign: int) -> None:
         counts = Counter((camera, row.at // HOUR, row.outcome) for row in rows for camera in (row.camera, EVERY_CAMERA))
         if counts:
             statement = self.database.insert(tallies)

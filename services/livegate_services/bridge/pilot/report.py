@@ -72,7 +72,7 @@ def _totals(
     counted = select(decisions.c.outcome, func.count()).group_by(decisions.c.outcome)
     counted = counted.where(decisions.c.outcome.in_(outcomes), *matching(camera))
     for part in [(since, first * HOUR), (end * HOUR, until)] if first <= end else [(since, until)]:
-        totals.update({text: count for text, count in connection.execute(counted.where(_between(*part)))})
+        totals.update({row[0]: row[1] for row in connection.execute(counted.where(_between(*part)))})
     return totals
 
 

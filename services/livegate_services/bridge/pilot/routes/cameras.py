@@ -27,7 +27,7 @@ def router(cameras: Cameras, calibrator: Calibrator, operator: Callable[..., Any
 
     @routes.post("/calibrations", status_code=201)
     def make_calibration(wish: Wish, actor: Annotated[str, Depends(operator)]) -> CalibrationView:
-        """From the labelled captures. It can take minutes, is kept even if the caller leaves, and is not put in force."""
+        """From the labelled captures. It can take minutes, is kept if the caller leaves, and is not put in force."""
         return calibrator.make(wish, actor)
 
     @routes.post("/calibrations/compare")
