@@ -124,10 +124,10 @@ class Pipeline:
 
 
 class Site(Pipeline):
-    def __init__(self, settings, transport):
+    def __init__(self, settings, transport, embedded):
         super().__init__(transport)
         self.settings, self.store = settings, Store(settings.store)
-        self.bridge = bridge_service.build(settings, transport)
+        self.bridge = bridge_service.build(settings, transport, embedded)
         self.url, self.http = self.bridge.url, client_of(self.bridge.url)
         self.stop, self.pool = threading.Event(), ThreadPoolExecutor(32)
 
@@ -149,8 +149,8 @@ class Site(Pipeline):
 
 
 @contextmanager
-def running(settings=None, transport=None):
-    site = Site(settings or settings_with(), transport or MemoryTransport())
+def running(settings=None, transport=None, embedded=False):
+    site = Site(settings or settings_with(), transport or MemoryTransport(), embedded)
     ran = site.pool.submit(site.bridge.run, site.stop)
     try:
         wait_for(lambda: site.bridge.is_ready or ran.done(), "the bridge")

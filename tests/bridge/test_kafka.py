@@ -49,12 +49,14 @@ def test_two_bridges_deliver_each_decision_once(kafka_settings, tmp_path):
 
                 for number in range(4):
                     door.send("livegate/claims", {"camera": "front", "event_id": number})
-                    assert (answered := first.answer()).event_id == str(number)
+                    answered = first.answer()
+                    assert answered.event_id == str(number)
                     delivered(answered.id)
 
                 door.send(*face())
-                assert first.answer("spoof").id == (answered := first.answer("spoof")).id  # both ask, alike
-                delivered(answered.id)
+                claims = first.next_claim(), first.next_claim()
+                assert claims[0][1].attempt == claims[1][1].attempt
+                delivered(first.answer("spoof", claims[0]).id)
 
                 late = second.claim(timeout=0.5).result()
                 first.publish(decision("front", "spoof", late["attempt"]))

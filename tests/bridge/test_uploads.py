@@ -1,3 +1,5 @@
+import threading
+from concurrent.futures import wait
 from urllib.parse import quote
 
 import cv2
@@ -5,6 +7,7 @@ import pytest
 
 from livegate import Livegate
 from livegate.pipeline.records import Topic
+from livegate_services.bridge import uploads
 from tests import clips
 from tests.bridge.running import SECRET, decision, receiver, running, settings_with, stream_of
 
@@ -61,6 +64,30 @@ def test_the_decision_goes_to_the_caller_alone(model_dir, live_clip):
         assert not any(site.transport.reader(topic, 0).poll(0) for topic in Topic)
         marker = site.publish(decision())
         assert stream.next()["id"] == hooked.next()[0]["webhook-id"] == marker.id
+
+
+def test_an_upload_waits_for_a_door_but_not_for_ever(model_dir, live_clip, monkeypatch):
+    with running(settings_with(model_dir), embedded=True) as site:
+        site.report("front")
+        door, claim = site.claim(), site.next_claim()
+        with monkeypatch.context() as patch:
+            patch.setattr(uploads, "LONGEST_PAUSE", 0.01)
+            score = check(site, live_clip.read_bytes()).json()["score"]
+        upload = site.pool.submit(check, site, live_clip.read_bytes())
+        assert not door.done() and not wait([upload], 2).done
+        site.answer(claim=claim)
+        assert (door.result()["verdict"], upload.result().json()["score"]) == ("live", score)
+
+
+def test_claims_are_answered_while_every_upload_thread_is_stuck(site, monkeypatch):
+    freed = threading.Event()
+    monkeypatch.setattr(Livegate, "check", lambda *_: freed.wait() and decision())
+    stuck = [site.pool.submit(check, site, b"x") for _ in range(20)]
+    door = site.claim()
+    site.answer()
+    assert door.result()["verdict"] == "live" and not any(each.done() for each in stuck)
+    freed.set()
+    assert all(each.result().is_success for each in stuck)
 
 
 def test_enrol_list_and_erase(site, live_clip, attack_clip):

@@ -51,7 +51,7 @@ def test_from_cameras_to_doors(model_dir, live_clip, tmp_path):
             answer = http.post("/v1/claims", json={"camera": camera, "claimed_id": "ann"}).json()
             assert (answer["verdict"], answer["client_model"]) == (camera, True), answer
             assert stream.next() == answer
-        assert http.post("/v1/claims", json={"camera": "typo", "timeout": 0.1}).json()["reason"] == "unknown_camera"
+        assert http.post("/v1/claims", json={"camera": "typo"}).json()["reason"] == "unknown_camera"
 
 
 def test_a_failed_stage_ends_the_whole(model_dir, monkeypatch):
@@ -66,7 +66,7 @@ def test_the_command_needs_no_settings_and_makes_its_own_token(model_dir, live_c
         with client_of(url, token) as http:
             answer = http.post("/v1/checks", files={"file": live_clip.read_bytes()}, data={"client": "zebedee"})
             assert answer.json()["verdict"] == "live" and http.get("/v1/clients/zebedee").status_code == 404
-            assert http.post("/v1/claims", json={"camera": "a", "timeout": 0.01}).json()["reason"] == "unknown_camera"
+            assert http.post("/v1/claims", json={"camera": "a"}).json()["reason"] == "unknown_camera"
         assert first.metric("livegate_http_requests_total", route="/v1/checks") == 1
 
         second = command(tmp_path, "second", "--port", url.rpartition(":")[2]).start()

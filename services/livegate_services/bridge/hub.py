@@ -91,6 +91,8 @@ class Hub:
         self._count_pending()
         if self._closed or len(self._pending) > MOST_PENDING:
             self._give_up(key, Reason.OVERLOADED)
+        elif self._embedded and not self.knows(camera):  # with a broker, anybody's program may answer claims
+            self._give_up(key, Reason.UNKNOWN_CAMERA)
         else:
             self._send(camera, claim)
         return answer
@@ -144,8 +146,7 @@ class Hub:
         with self._cameras_lock:
             if health := self._cameras.get(camera, time.time()):
                 return Reason.TIMEOUT if health.state == "online" else Reason.CAMERA_OFFLINE
-        in_touch = self._embedded or time.monotonic() - self._reported < SILENT_SECONDS
-        return Reason.UNKNOWN_CAMERA if in_touch else Reason.TIMEOUT
+        return Reason.UNKNOWN_CAMERA if time.monotonic() - self._reported < SILENT_SECONDS else Reason.TIMEOUT
 
     def _decided(self, decision: Decision, given_up: Reason | None) -> None:
         is_news = decision.id not in self._seen and decision.decided_at >= self._started

@@ -37,7 +37,7 @@ class Bridge:
         gate, bridge = Livegate(settings=settings), settings.bridge
         self.directory, self._link, self._streams = Directory(settings, gate.store), Link(transport), Streams()
         self._hub = hub = Hub(bridge, self._link.send, self.directory.is_enforced, embedded)
-        self._uploads = Uploads(bridge.upload_threads, hub.no_door_waits)
+        self._uploads = Uploads(bridge.upload_threads, hub.no_door_waits if embedded else None)
         self._pilot = Pilot(gate, transport, hub.cameras)
         hub.listeners += [self._streams.tell, self._pilot.decided]
         self._outlets: list[Webhook | Mqtt] = [Webhook(name, each) for name, each in bridge.webhooks.items()]

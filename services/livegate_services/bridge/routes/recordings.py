@@ -38,7 +38,7 @@ def router(gate: Livegate, uploads: Uploads, pilot: Pilot) -> APIRouter:
         await _refuse_others(request, "file", "client", "camera")
         if camera or rights.cameras is not None:
             camera = require_camera(rights, camera_named(camera or ""))
-        return await uploads.run(lambda: gate.check(file.file, client, camera))
+        return await uploads.run(lambda: gate.check(uploads.giving_way(file.file), client, camera))
 
     # The id may be given as a query too, since browsers and proxies rewrite paths such as `..`.
     @routes.put("/clients", tags=["clients"], name="enrol_a_client_by_query")
@@ -48,7 +48,7 @@ def router(gate: Livegate, uploads: Uploads, pilot: Pilot) -> APIRouter:
     ) -> Client:
         """Replaces the client's enrolment. If a recording is refused, the earlier enrolment stays."""
         await _refuse_others(request, "camera", repeated="file", query="id")
-        recordings = [each.file for each in file]
+        recordings = [uploads.giving_way(each.file) for each in file]
         enrolled = await uploads.run(lambda: gate.enroll(id, recordings, camera and camera_named(camera)))
         await run_in_threadpool(pilot.enrolled, id, rights.name)
         return enrolled
