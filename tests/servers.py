@@ -63,6 +63,15 @@ def redis_settings(redis_server):
 
 
 @pytest.fixture(scope="session")
+def secure_kafka_server(tmp_path_factory, certificates):
+    """A KafkaServer with TLS, SCRAM and ACLs, which deletes expired records at once."""
+    properties = {"log.retention.check.interval.ms": "500"}
+    with KafkaServer(tmp_path_factory.mktemp("secure"), certificates=certificates, properties=properties) as server:
+        yield server
+        server.kill()
+
+
+@pytest.fixture(scope="session")
 def certificates(tmp_path_factory):
     """`ca_file`, and a `cert_file` and `key_file` for localhost and 127.0.0.1."""
     return make_certificates(tmp_path_factory.mktemp("certificates"))

@@ -45,6 +45,10 @@ _LOGGING = [
 _ADMIN = "admin"
 
 
+def java_with_kafka() -> list[str]:
+    return [find_program("java"), *_JVM, *_LOGGING, "-cp", f"{kafka_jars()}/*"]
+
+
 class KafkaServer(Process):
     """With `certificates` it takes only TLS and SCRAM, and allows nothing without an ACL but to `settings`' user."""
 
@@ -56,7 +60,7 @@ class KafkaServer(Process):
         properties: Mapping[str, str] | None = None,
     ) -> None:
         folder = folder.resolve()
-        self._java = [find_program("java"), *_JVM, *_LOGGING, "-cp", f"{kafka_jars()}/*"]
+        self._java = java_with_kafka()
         self._file, self.data = folder / "kafka.properties", folder / "kafka-data"
         super().__init__([*self._java, "kafka.Kafka", self._file], folder / "kafka.log", port or free_port())
         self.servers = f"{HOST}:{self.port}"

@@ -117,12 +117,13 @@ def test_a_header_name_that_is_not_utf8_does_not_block_its_partition(kafka_setti
     assert records[0].headers == {"t\ufffdr": "1", "seq": "0"}
 
 
-def test_an_absent_broker_is_named_and_leaves_no_thread(monkeypatch):
+def test_an_absent_broker_is_named_and_leaves_no_thread_and_few_log_lines(monkeypatch, caplog):
     monkeypatch.setattr(clients, "REQUEST_SECONDS", 1)
     settings, before = KafkaSettings(servers=f"127.0.0.1:{free_port()}"), set(threading.enumerate())
     with pytest.raises(TransportError, match=f"cannot reach Kafka at {settings.servers}"):
         transport_with(settings).producer()
     wait_for(lambda: set(threading.enumerate()) <= before, "the client's thread to end")
+    assert len(caplog.records) == len({(record.pathname, record.lineno) for record in caplog.records})
 
 
 def test_without_its_broker_a_producer_holds_bounded_bytes_reports_the_loss_and_recovers(own_kafka):

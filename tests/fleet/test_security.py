@@ -1,15 +1,16 @@
 """TLS, SASL and ACLs against a real broker, and TLS with a password against a real Redis."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from pydantic import SecretStr
 
 from benchmarks.chaos.scenes import make_clip
+from benchmarks.chaos.traffic import deliver
 from deploy.local.accounts import create_accounts
 from deploy.local.certificates import make_certificates
 from deploy.local.process import wait_for
-from deploy.local.servers import KafkaServer, RedisServer
+from deploy.local.servers import RedisServer
 from deploy.local.stack import WORKERS, Stack
 from livegate import Livegate
 from livegate.errors import SettingsError, TransportError
@@ -21,10 +22,8 @@ from tests.fleet.sending import PATIENT, decision_on, send
 
 
 @pytest.fixture(scope="module")
-def secure_kafka(tmp_path_factory, certificates):
-    with KafkaServer(tmp_path_factory.mktemp("secure"), certificates=certificates) as server:
-        yield server.settings.model_copy(update={"partitions": 2})
-        server.kill()
+def secure_kafka(secure_kafka_server):
+    return secure_kafka_server.settings.model_copy(update={"prefix": "secure", "partitions": 2})
 
 
 @pytest.fixture(scope="module")
@@ -75,8 +74,9 @@ def test_a_user_without_rights_to_the_prefix_is_told_what_to_ask_for(accounts):
 
 
 def test_a_wrong_password_is_named_but_not_shown(secure_kafka, caplog):
-    with pytest.raises(TransportError, match=r"refused kafka\.username and kafka\.password") as refusal:
-        transport_of(secure_kafka, password=SecretStr("hunter2")).producer()
+    for _ in range(5):  # the refusal may come with the hang-up or before it
+        with pytest.raises(TransportError, match=r"refused kafka\.username and kafka\.password") as refusal:
+            transport_of(secure_kafka, password=SecretStr("hunter2")).producer()
     assert "hunter2" not in str(refusal.value) + caplog.text
 
 
@@ -89,6 +89,29 @@ def test_a_broker_with_an_unknown_certificate_is_not_trusted(secure_kafka, tmp_p
 def test_a_missing_certificate_file_is_named(secure_kafka, tmp_path):
     with pytest.raises(SettingsError, match=r"kafka\.ca_file cannot be read"):
         transport_of(secure_kafka, ca_file=tmp_path / "absent.pem").producer()
+
+
+def test_faces_leave_the_brokers_disk_whether_a_topic_is_idle_or_busy(secure_kafka_server, secure_kafka, monkeypatch):
+    monkeypatch.setattr(layout, "_MINUTE_MS", 2000)
+    transport = KafkaTransport(secure_kafka.model_copy(update={"prefix": "expiry", "partitions": 1}), Timing(backlog=1))
+
+    def on_disk(topic):
+        for file in secure_kafka_server.data.glob(f"expiry.{topic}-0/*.log*"):
+            with suppress(FileNotFoundError):
+                if b"somebody's face" in file.read_bytes():
+                    return True
+        return False
+
+    def faces_are_gone():
+        deliver(producer, [Record(Topic.FRAMES, "door", b"a later frame")])
+        return not any(map(on_disk, layout.WITH_FACES))
+
+    with closing(transport.producer()) as producer:
+        for topic in (*layout.WITH_FACES, Topic.DECISIONS):
+            deliver(producer, [Record(topic, "door", b"somebody's face")])
+            assert on_disk(topic)
+        wait_for(faces_are_gone, "the faces to expire")
+    assert on_disk(Topic.DECISIONS)
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,25 @@ from livegate.settings.servers import KafkaSettings
 from livegate.stream.kafka.repairs import WatchedNetwork
 
 REQUEST_SECONDS = 10
+_QUIET_SECONDS = 30
 
 # Below this level the library logs payloads, which are faces.
 logging.getLogger("kafka").setLevel(max(logging.WARNING, logging.getLogger("kafka").level))
+
+_latest_complaints: dict[tuple[str, int], float] = {}
+
+
+def _not_just_said(record: logging.LogRecord) -> bool:
+    """While a broker is away, the library logs every try, several times a second."""
+    place = record.pathname, record.lineno
+    if abs(record.created - _latest_complaints.get(place, 0)) < _QUIET_SECONDS:
+        return False
+    _latest_complaints[place] = record.created
+    return True
+
+
+for _part in ("cluster", "coordinator", "consumer.fetcher", "net.connection", "net.manager", "net.transport"):
+    logging.getLogger(f"kafka.{_part}").addFilter(_not_just_said)
 
 
 @contextmanager

@@ -1,16 +1,19 @@
 """Mends for kafka-python 3.0. All use of its private parts is here, and is why its version is capped."""
 
+import ssl
 import time
 from typing import Any
 
 from kafka import KafkaConsumer
 from kafka.consumer.fetcher import Fetcher
 from kafka.coordinator.consumer import ConsumerCoordinator
-from kafka.errors import NoError, RebalanceInProgressError, SaslAuthenticationFailedError
+from kafka.errors import KafkaConnectionError, NoError, RebalanceInProgressError, SaslAuthenticationFailedError
 from kafka.net.compat import KafkaNetClient
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.record.default_records import DefaultRecordBatch
 
 _GLANCE_SECONDS = 0.02
+_READ_BYTES = 2**18
 _read_record = DefaultRecordBatch._read_msg
 
 
@@ -33,6 +36,22 @@ def _read_any_record(batch: Any) -> Any:
 
 
 DefaultRecordBatch._read_msg = _read_any_record
+
+
+def _receive(transport: Any) -> tuple[bytes, Exception | None]:
+    """The library reads 4 KB at a time, and drops what came just before a hang-up, such as a password's refusal."""
+    parts, cause = [], "socket disconnected"
+    try:
+        while part := transport._sock.recv(_READ_BYTES):
+            parts.append(part)
+    except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+        return b"".join(parts), None
+    except OSError as problem:
+        cause = str(problem)
+    return b"".join(parts), None if parts else KafkaConnectionError(cause)  # the next read meets the hang-up again
+
+
+KafkaTCPTransport._sock_recv = KafkaSSLTransport._sock_recv = _receive
 
 
 class WatchedNetwork(KafkaNetClient):  # type: ignore[misc]
