@@ -48,7 +48,7 @@ servers: $(READY)
 	@$(BIN)/python -m deploy.local.tools java mvn redis-server
 
 $(READY): pyproject.toml uv.lock | $(UV)
-	$(UV) sync --frozen --all-extras --compile-bytecode
+	$(UV) sync --frozen --all-extras
 	@touch $@
 
 .tools/uv/bin/uv:

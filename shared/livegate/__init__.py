@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from livegate.api import Livegate
     from livegate.errors import LivegateError
+    from livegate.lab.evaluation.api import evaluate
     from livegate.lab.training import train
     from livegate.pipeline.decisions import Decision, Verdict
     from livegate.reasons import Reason
 
-__all__ = ["Decision", "Livegate", "LivegateError", "Reason", "Verdict", "train"]
+__all__ = ["Decision", "Livegate", "LivegateError", "Reason", "Verdict", "evaluate", "train"]
 
 _HOMES = {
     "Decision": "pipeline.decisions",
@@ -21,6 +22,7 @@ _HOMES = {
     "LivegateError": "errors",
     "Reason": "reasons",
     "Verdict": "pipeline.decisions",
+    "evaluate": "lab.evaluation.api",
     "train": "lab.training",
 }
 
