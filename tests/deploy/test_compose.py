@@ -26,6 +26,7 @@ from livegate.settings.servers import KafkaSettings
 from livegate.stream.kafka import KafkaTransport
 from tests.deploy.containers import SERVICES, Machine, claim, compose_config, instructions
 from tests.fleet.sending import PATIENT, send
+from tests.gateway import footage
 
 CAMERA = 'Tür "2" \\ east (a)'
 CAMERA_AS_REGEX = 'Tür "2" \\\\ east \\(a\\)'
@@ -103,23 +104,32 @@ def ask_prometheus(site, path, **parameters):
     return answer.json()["data"]
 
 
+def admitted(site, token):
+    headers = {"Authorization": f"Bearer {token}"}
+    return httpx.get(f"http://{HOST}:{site.api}/v1/token", headers=headers, timeout=60, trust_env=False).is_success
+
+
+def new_token(site, *arguments):
+    token = site.livegate("tokens", "create", *arguments).strip()
+    wait_for(lambda: admitted(site, token), "the bridge to know the token")
+    return token
+
+
 def test_the_demo_cameras_are_judged_by_the_starter_model(site):
     cameras = tomllib.loads(site.settings.read_text())["gateway"]["cameras"]
 
     def judged(camera):
         return site.copies["scorer"][0].metric("livegate_score_margin_count", camera=camera)
 
-    assert len(cameras) > 1
-    wait_for(lambda: all(map(judged, cameras)), "a score from each demo camera", 240)
+    watched = [name for name, camera in cameras.items() if camera["mode"] == "continuous"]
+    assert watched
+    wait_for(lambda: all(map(judged, watched)), "a score from each demo camera", 240)
+    assert site.copies["gateway"][0].metric("livegate_camera_up") == len(cameras)
 
 
 def test_the_api_admits_nobody_until_a_token_is_made(site):
-    for guess in ("admin", "livegate"):
-        with pytest.raises(httpx.HTTPStatusError, match="401"):
-            claim(site.api, guess, "nowhere")
-    token = site.livegate("tokens", "create", "first", "--role", "admin").strip()
-    time.sleep(1)
-    assert claim(site.api, token, "nowhere")["reason"] == "unknown_camera"
+    assert [admitted(site, guess) for guess in ("admin", "livegate")] == [False, False]
+    new_token(site, "first", "--role", "admin")
 
 
 def test_the_images_health_check_tells_ready_from_absent(site):
@@ -130,10 +140,10 @@ def test_the_images_health_check_tells_ready_from_absent(site):
         run(sys.executable, flag, program.replace("9100", str(free_port())))
 
 
-def test_every_panel_has_data_and_every_rule_has_its_metrics(site, model_dir, live_clip):
+def test_every_panel_has_data_and_every_rule_has_its_metrics(site, model_dir, tmp_path):
     site.livegate("models", "publish", model_dir, "--promote")
-    token = site.livegate("tokens", "create", "door").strip()
-    cameras = {CAMERA: live_clip, "unplugged": live_clip.with_name("absent.mp4")}
+    token = new_token(site, "door")
+    cameras = {CAMERA: footage.write(tmp_path / "door.mp4", footage.swaying()), "unplugged": tmp_path / "absent.mp4"}
     lines = [f"[gateway.cameras.{json.dumps(name)}]\nurl = '{path}'" for name, path in cameras.items()]
     site.settings.write_text("\n".join(lines))
     wait_for(lambda: site.copies["gateway"][0].metric("livegate_camera_up", camera=CAMERA), "the new camera")
