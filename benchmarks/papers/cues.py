@@ -16,7 +16,7 @@ from livegate.models.recipe import Recipe, load_recipe
 from livegate.video.detectors import load_detector
 
 _CUES, _CLASSIFIERS = ("lbp", "lbp-top", "motion", "cubes"), ("svm", "pls", "gmm")
-_FOLDS, _CLIENT_FOLDS = 5, 7
+_FOLDS = 5
 _UNTOUCHED = "cameras that did not choose the settings"
 _HEADER = ["FAR", "FRR", "HTER", "Its 95% interval", "EER"]
 
@@ -67,7 +67,7 @@ def _recipes() -> Iterator[tuple[str, str, Recipe]]:
 def _evaluated(
     recipe: Recipe, samples: list[Sample], protocol: str, out: Path, name: str, jobs: int | None
 ) -> dict[str, Figures]:
-    splits = protocols.PROTOCOLS[protocol](samples, _CLIENT_FOLDS if protocol == "clients" else _FOLDS)
+    splits = protocols.PROTOCOLS[protocol](samples, _FOLDS)
 
     def compute() -> dict[str, Figures]:
         evaluation = run(recipe, splits, Options(jobs=jobs), protocol)

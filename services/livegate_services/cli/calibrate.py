@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from livegate.errors import LivegateError
 from livegate_services.cli import lab_options
 from livegate_services.cli.output import model_option, printable
 
@@ -24,13 +25,14 @@ def _share(context: click.Context, option: click.Parameter, text: str | None) ->
 
 
 @click.command()
-@click.argument("recordings", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.argument("recordings", nargs=-1, type=click.Path(path_type=Path))
 @click.option("--camera", metavar="ID", help="Calibrate this camera. [default: the whole site]")
 @click.option("--group", metavar="NAME", help="Calibrate this group of cameras.")
 @click.option("--false-rejection", metavar="RATE", callback=_share, help="Live attempts to refuse. [default: 5%]")
 @click.option("--false-acceptance", metavar="RATE", callback=_share, help="Attacks to accept at most, such as 1%.")
 @click.option("--test", type=click.Path(path_type=Path), metavar="MANIFEST", help="Compare before and after on these.")
 @click.option("--dry-run", is_flag=True, help="Show the result, and change nothing.")
+@click.option("--withdraw", is_flag=True, help="Take the calibration that is in force out of force.")
 @model_option
 @lab_options.jobs_option
 @click.option("--json", "as_json", is_flag=True, help="Print the calibration as one line of JSON.")
@@ -40,6 +42,7 @@ def calibrate(
     group: str | None,
     test: Path | None,
     dry_run: bool,
+    withdraw: bool,
     model: str | None,
     as_json: bool,
     **options: Any,
@@ -53,9 +56,24 @@ def calibrate(
 
     if camera is not None and group is not None:
         raise click.UsageError("name a camera or a group, not both")
+    if withdraw == bool(recordings) or (withdraw and dry_run):
+        raise click.UsageError("give recordings, or else --withdraw without --dry-run")
     gate = Livegate(model)
     scope: calibration.Scope = "camera" if camera is not None else "group" if group is not None else "site"
     target = next(each for each in (camera, group, "all") if each is not None)
+    current = None if dry_run else gate.store.cameras.calibration(scope, target)
+    if withdraw:
+        if current is None:
+            raise LivegateError(f"no calibration is in force for {scope} {target!r}")
+        gate.store.cameras.withdraw_calibration(scope, target)
+        click.echo(f"Calibration {printable(current.name)} is no longer in force.")
+        return
+    # A calibration counts for one model only, so this one would leave the model in use without any.
+    if current and gate.model.version != current.model == Livegate().model.version:
+        raise LivegateError(
+            f"calibration {current.name!r} is for model {current.model}, which is in use; "
+            f"promote model {gate.model.version} first, or add --dry-run"
+        )
     samples, unseen = calibration.samples_for(recordings, camera, test)
     fitted = calibration.calibrate(samples, gate.model, gate.settings.detector, scope, target, unseen=unseen, **options)
     if not dry_run:

@@ -12,6 +12,7 @@ import numpy as np
 from livegate.arrays import Array, Floats, Pixels
 from livegate.errors import MediaError
 from livegate.lab.features import in_parallel, refuse_unreadable
+from livegate.lab.pictures import pictures_of
 from livegate.lab.samples import Sample
 from livegate.lab.simulation import Kind, simulate
 from livegate.models.model import Model
@@ -19,9 +20,7 @@ from livegate.pipeline.direct import describe, describe_attempts
 from livegate.pipeline.messages import Encoding
 from livegate.reasons import Reason
 from livegate.video.box import Box
-from livegate.video.decoder import Decoder
 from livegate.video.detectors import load_detector
-from livegate.video.files import open_clip
 from livegate.video.frames import raw_packet
 
 ATTEMPTS_A_RECORDING = 300
@@ -109,19 +108,15 @@ def _simulated(model: Model, detector: str, job: tuple[Path, Kind, int]) -> floa
 
 def _scene(path: Path, detector: str, count: int) -> tuple[list[Pixels], Box] | None:
     """RGB frames from the first in which a face is found, and its box."""
-    with open_clip(path) as clip:
-        decoder, frames = None, list[Pixels]()
-        face = view = None
-        for seq, packet in enumerate(islice(clip.packets, _SEARCHED_FRAMES)):
-            decoder = decoder or Decoder(packet.codec, packet.rotation)
-            for number, frame in decoder.decode(packet, seq):
-                picture = decoder.picture(frame)
-                if face is None and not number % _SEARCH_EVERY and (faces := load_detector(detector).find(picture)):
-                    face = faces[0].box
-                    sides = (min(side, _SCENE * face.side) for side in picture.size)
-                    view = Box.around(face.centre, *sides).moved_inside(*picture.size)
-                if face and view:
-                    frames.append(picture.rgb(view))
-            if len(frames) >= count:
-                break
+    frames = list[Pixels]()
+    face = view = None
+    for number, picture in enumerate(islice(pictures_of(path), _SEARCHED_FRAMES)):
+        if face is None and not number % _SEARCH_EVERY and (faces := load_detector(detector).find(picture)):
+            face = faces[0].box
+            sides = (min(side, _SCENE * face.side) for side in picture.size)
+            view = Box.around(face.centre, *sides).moved_inside(*picture.size)
+        if view:
+            frames.append(picture.rgb(view))
+        if len(frames) == count:
+            break
     return (frames, face._replace(x=face.x - view.x, y=face.y - view.y)) if face and view else None

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -27,11 +28,10 @@ def remembered(folder: Path, recipe: Recipe, facts: object, compute: Callable[[]
     """An earlier result counts only if the recipe, the code and the `facts` are all the same."""
     code = training_key(), [code_key(type(cue)) for cue in recipe.features().values()]
     path = folder / "journal" / f"{_digest([recipe.model_dump(mode='json'), code, facts])}.json"
-    try:
+    with suppress(FileNotFoundError, ValueError):
         return cast(Result, json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError):
-        write(path, json.dumps(result := compute()))
-        return result
+    write(path, json.dumps(result := compute()))
+    return result
 
 
 def _digest(facts: Any) -> str:

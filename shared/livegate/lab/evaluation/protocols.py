@@ -86,6 +86,7 @@ def by_client(samples: Samples, folds: int) -> list[Split]:
             visits[sample.subject][_visit(sample)] = None
     if not (first := {subject: next(iter(seen)) for subject, seen in visits.items() if len(seen) > 1}):
         raise LivegateError("protocol clients needs an enrol split, or subjects who are live in two sessions")
+    folds = min(folds, max(2, len(first) // 2))  # two to a fold, so that each can claim to be the other
     clients = dealt([each for each in samples if each.subject in first], _person, folds)
     unnamed = dealt([each for each in samples if not (each.subject or each.live)], _person, len(clients))
     splits = []
