@@ -1,7 +1,11 @@
+import re
+from pathlib import Path
+from typing import get_args
+
 import pytest
 
 from livegate.errors import SettingsError
-from livegate.settings import load_settings
+from livegate.settings import Settings, load_settings
 
 
 @pytest.fixture
@@ -18,6 +22,21 @@ def test_the_environment_is_laid_over_the_file_key_by_key(load, monkeypatch):
     monkeypatch.setenv("LIVEGATE_TIMING__FRESHNESS", "3.5")
     settings = load('[kafka]\nprefix = "file"\npartitions = 3\n')
     assert (settings.kafka.prefix, settings.kafka.partitions, settings.timing.freshness) == ("site", 3, 3.5)
+
+
+def test_a_choice_may_be_typed_in_any_case(load):
+    settings = load('log_level = "DEBUG"\n[kafka]\nsecurity = "ssl"\nprefix = "SSL"')
+    assert (settings.log_level, settings.kafka.security, settings.kafka.prefix) == ("debug", "SSL", "SSL")
+
+
+def test_every_setting_is_in_the_docs():
+    def keys(section):
+        for name, field in section.model_fields.items():
+            kinds = [kind for kind in (field.annotation, *get_args(field.annotation)) if hasattr(kind, "model_fields")]
+            yield from keys(kinds[0]) if kinds else [name]
+
+    docs = " ".join(page.read_text() for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
+    assert [key for key in keys(Settings) if not re.search(rf"[`.]{key}`|^{key} =", docs, re.MULTILINE)] == []
 
 
 def test_a_file_saved_on_windows_is_read(load):

@@ -3,9 +3,9 @@
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from livegate import limits
 from livegate.errors import LivegateError, SettingsError
@@ -15,6 +15,19 @@ _NOT_IN_IDS = re.compile(r"[\x00-\x1f\ud800-\udfff]")
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _choices_in_any_case(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        return {key: cls._as_listed(key, value) if isinstance(value, str) else value for key, value in values.items()}
+
+    @classmethod
+    def _as_listed(cls, key: str, text: str) -> str:
+        kind = field.annotation if (field := cls.model_fields.get(key)) else None
+        choices = get_args(kind) if get_origin(kind) is Literal else ()
+        return next((each for each in choices if isinstance(each, str) and each.lower() == text.strip().lower()), text)
 
 
 def _valid_id(text: str) -> str:
