@@ -3,7 +3,7 @@ from functools import cache
 import pytest
 
 from tests.gateway import footage
-from tests.gateway.peers import MediaMtx
+from tests.gateway.peers import MediaMtx, refusing
 
 
 @pytest.fixture(scope="session")
@@ -28,3 +28,9 @@ def pictures():
 def mediamtx(tmp_path):
     with MediaMtx(tmp_path) as server:
         yield server
+
+
+@pytest.fixture
+def closed_port():
+    with refusing() as port:
+        yield port

@@ -4,10 +4,11 @@ import base64
 import hashlib
 import itertools
 import json
+import socket
 import ssl
 import threading
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.request import parse_http_list, parse_keqv_list
@@ -16,6 +17,14 @@ import av
 
 from deploy.local.process import HOST, Process, free_port
 from deploy.local.tools import ensure_programs, find_program
+
+
+@contextmanager
+def refusing():
+    """A port that is ours, and takes no connection."""
+    with socket.socket() as held:
+        held.bind((HOST, 0))
+        yield held.getsockname()[1]
 
 
 class MediaMtx(Process):

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 
 _UNATTENDED_SECONDS = 60
 _ABOUT_THE_FOOTAGE = """\
-All this footage is generated from one public-domain photograph, so none of it is a live person. The moving portrait
-can get either verdict: Livegate looks for the traces of paper and screens, and cannot tell video that is fed straight
-into a stream from a camera's own. The verdicts are the model's, and on such footage say nothing about its accuracy.
-To have a real face judged, use the page's webcam panel or --source FILE."""
+All this footage is generated from one public-domain photograph, so none of it is a live person. The verdicts are the
+model's own, and on such footage say nothing about its accuracy. The moving portrait may be refused or may pass:
+Livegate looks for the traces of paper and screens, not for video that is fed straight into a stream.
+To see a real face judged, use the page's webcam panel or --source FILE."""
 
 
 @click.command()

@@ -48,7 +48,11 @@ class CameraSettings(Section):
             raise ValueError("url must be one line of text")
         if "://" in url:
             self._check_address(url)
-        elif self.username or self.password or re.match(r"(?i)(rtsps?|https?):|[^/\\]*:.*@|\d+(\.\d+){3}[:/]", url):
+        elif (
+            self.username
+            or self.password
+            or re.match(r"(?i)(rtsps?|https?):|[^/\\]*:.*@|\d+(\.\d+){3}\b|[\w.-]{2,}:\d", url)
+        ):
             raise ValueError("url must start with rtsp://, rtsps://, http:// or https:// for a network camera")
         if self.size and self.kind != "usb":
             raise ValueError("size is for USB cameras; set a network camera's size in the camera")

@@ -1,0 +1,99 @@
+"""Cameras that come and go, gateways that share them, and a broker that fails."""
+
+import os
+import signal
+import threading
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from prometheus_client import REGISTRY
+
+from deploy.local.process import wait_for
+from deploy.local.stack import Stack
+from livegate.errors import TransportError
+from livegate.pipeline.records import Topic
+from livegate.settings import Settings, load_settings
+from livegate.stream.memory import MemoryTransport
+from livegate_services import gateway
+from tests.gateway.peers import MjpegCamera
+from tests.gateway.running import PATIENT, Site, serving
+
+
+def test_cameras_follow_the_settings_file_and_outlive_a_broken_one(pictures, caplog):
+    file, site = Path(os.environ["LIVEGATE_CONFIG"]), Site(MemoryTransport())
+    with MjpegCamera(pictures) as first, MjpegCamera(pictures) as second:
+        kept, added = f'[gateway.cameras.kept]\nurl = "{first.url}"\n', f'[gateway.cameras.new]\nurl = "{second.url}"\n'
+        file.write_text(kept)
+        with serving(gateway.build(load_settings(), site.transport)):
+            site.health("kept", state="online")
+            file.write_text(kept + added)
+            site.health("new", state="online")
+            file.write_text(kept + added + 'pasword = "s3cr"\n')
+            wait_for(lambda: REGISTRY.get_sample_value("livegate_gateway_settings_ok") == 0, "the refusal")
+            assert site.frames(site.claim("new"))[-1].last
+            file.write_text(kept + added + 'description = "Side door"\n')
+            site.health("new", state="online", description="Side door")
+            file.write_text(kept)
+            wait_for(lambda: "new" not in site.cameras() and second.viewers == 0, "the camera to go")
+            assert REGISTRY.get_sample_value("livegate_camera_up", {"camera": "kept"}) == 1
+            assert REGISTRY.get_sample_value("livegate_camera_up", {"camera": "new"}) is None
+    assert (first.requests, second.requests) == (1, 2)
+    assert "pasword: unknown key" in caplog.text and "s3cr" not in caplog.text
+    assert site.cameras()["kept"].error == "the gateway has stopped"
+
+
+class FailingTransport(MemoryTransport):
+    def __init__(self):
+        super().__init__()
+        self.up = threading.Event()
+
+    def producer(self):
+        producer = super().producer()
+        send = producer.send
+
+        def send_if_up(record):
+            if threading.current_thread().name == "outbox" and not self.up.wait(1):
+                raise TransportError("the broker is away")
+            send(record)
+
+        producer.send = send_if_up
+        return producer
+
+
+def test_frames_from_an_outage_are_dropped_and_the_camera_stays_connected(pictures):
+    site, dropped = Site(FailingTransport()), REGISTRY.get_sample_value("livegate_gateway_dropped_records_total")
+    with MjpegCamera(pictures) as camera:
+        settings = Settings(gateway={"cameras": {"door": {"url": camera.url, "mode": "continuous"}}})
+        with serving(gateway.build(settings, site.transport, settings.gateway.cameras)):
+            time.sleep(4)
+            site.transport.up.set()
+            first = wait_for(lambda: site.records(Topic.FRAMES), "frames")[0]
+            assert site.health(state="online").reconnects == 0
+    assert int(first.headers["seq"]) > 10
+    assert 2.5 < float(first.headers["deadline"]) - first.time < settings.timing.freshness
+    assert REGISTRY.get_sample_value("livegate_gateway_dropped_records_total") > dropped + 10
+
+
+def test_gateways_of_a_group_share_the_cameras_and_take_over_through_kafka(
+    tmp_path, pictures, kafka_settings, redis_settings, model_dir
+):
+    with ExitStack() as stack:
+        cameras = {f"door{number}": stack.enter_context(MjpegCamera(pictures, rate=15)) for number in range(6)}
+        listed = {name: {"url": camera.url} for name, camera in cameras.items()}
+        values = {"model": str(model_dir), "gateway": {"group": "site", "cameras": listed}}
+        values["timing"] = PATIENT | {"freshness": 9}
+        services = {"spectrum": 1, "encoder": 1, "scorer": 1, "gateway": 2}
+        fleet = stack.enter_context(Stack(tmp_path, services, values, kafka_settings, redis_settings))
+        site, (first, second) = stack.enter_context(closing(Site(fleet.transport))), fleet.services["gateway"]
+
+        def shares():
+            return [each.metric("livegate_camera_up") for each in (first, second)]
+
+        wait_for(lambda: sum(shares()) == 6 and min(shares()) > 0, "the cameras to be shared")
+        wait_for(lambda: all(camera.viewers == 1 for camera in cameras.values()), "one connection a camera")
+        assert [site.decision(site.claim(name, claimed_id="ann")).verdict for name in cameras] == ["live"] * 6
+        first.send(signal.SIGKILL)
+        wait_for(lambda: second.metric("livegate_camera_up") == 6, "the other gateway to take over")
+        assert [site.decision(site.claim(name)).verdict for name in cameras] == ["live"] * 6
+        assert second.stop() == 0
