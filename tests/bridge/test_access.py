@@ -11,14 +11,15 @@ from click.testing import CliRunner
 from prometheus_client import generate_latest
 
 from deploy.local.process import wait_for
+from livegate import Livegate
 from livegate.errors import SettingsError
 from livegate.settings import Settings, load_settings
 from livegate.store.files import digest
 from livegate.stream.memory import MemoryTransport
 from livegate_services import bridge
-from livegate_services.bridge import entrance
+from livegate_services.bridge import entrance, listening
 from livegate_services.cli import main
-from tests.bridge.running import TOKEN, bearer, client_of, decision, running, settings_with, stream_of
+from tests.bridge.running import TOKEN, bearer, client_of, decision, metric, running, settings_with, stream_of
 
 
 def tokens(*arguments, status=0):
@@ -138,6 +139,22 @@ def test_an_upload_is_refused_before_it_is_read(site, monkeypatch):
     assert first_answer(site, admin, "Content-Length: 1000", body="--b\r\n") == 408
     monkeypatch.setattr(entrance, "OPEN_UPLOADS", 0)
     assert first_answer(site, admin, "Content-Length: 1000") == 503
+
+
+def test_headers_may_be_neither_endless_nor_slow(site, monkeypatch):
+    monkeypatch.setattr(listening, "IDLE_SECONDS", 0.2)
+    for start, status in ((b"", b""), (b"GET / HT", b""), (b"GET / HTTP/1.1\r\nA: " + b"a" * 20_000, b"400")):
+        with socket.create_connection(("127.0.0.1", urlsplit(site.url).port), 10) as connection:
+            connection.sendall(start)
+            assert connection.recv(1000)[9:12] == status
+    assert site.claim(timeout=1).result()["reason"] == "timeout"  # a wait for the answer is not idleness
+
+
+def test_an_internal_error_is_counted_and_tells_nothing(site, monkeypatch):
+    monkeypatch.setattr(Livegate, "clients", lambda _: {}["hunter2"])
+    answer = site.http.get("/v1/clients")
+    assert (answer.status_code, answer.json()) == (500, {"detail": "internal error; the log has its place"})
+    assert metric("livegate_http_requests_total", route="/v1/clients", status="500") == 1
 
 
 def test_a_body_of_unstated_length_is_limited_too():

@@ -170,7 +170,7 @@ def test_a_bad_claim_is_refused_by_name(site):
 
 def test_the_stream_drops_repeats_recordings_rubbish_and_other_cameras(site):
     with stream_of(site.http, params={"camera": "Reader 7"}) as stream:
-        first = site.publish(decision("front", "spoof"))
+        first = site.publish(decision("front", "spoof", claimed_id="a\u2028data: b"))
         site.send(Record(Topic.DECISIONS, "front", b"{"))
         repeat = decision("front", "live", first.attempt)
         marker = site.publish(first, repeat, decision("back"), decision(attempt="record-1"), decision())

@@ -1,5 +1,6 @@
 import threading
 from concurrent.futures import wait
+from datetime import datetime
 from urllib.parse import quote
 
 import cv2
@@ -75,7 +76,8 @@ def test_an_upload_waits_for_a_door_but_not_for_ever(model_dir, live_clip, monke
             score = check(site, live_clip.read_bytes()).json()["score"]
         upload = site.pool.submit(check, site, live_clip.read_bytes())
         assert not door.done() and not wait([upload], 2).done
-        site.answer(claim=claim)
+        freed = site.answer(claim=claim).decided_at
+        assert datetime.fromisoformat(upload.result().json()["decided_at"]) >= freed
         assert (door.result()["verdict"], upload.result().json()["score"]) == ("live", score)
 
 

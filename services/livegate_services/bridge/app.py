@@ -8,6 +8,7 @@ from fastapi import APIRouter, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.docs import get_swagger_ui_html
 from pydantic import BaseModel
+from starlette.formparsers import MultiPartParser
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response
 from starlette.staticfiles import StaticFiles
@@ -18,6 +19,7 @@ from livegate_services.bridge.directory import Directory
 from livegate_services.bridge.entrance import Entrance
 
 _STATUSES = {StoreError: 503, TransportError: 503, SettingsError: 500, ModelError: 409, LivegateError: 422}
+_KEPT_IN_MEMORY = 16 * 2**20  # a larger upload waits in a nameless temporary file
 _DOCS_POLICY = "default-src 'self' 'unsafe-inline' data: blob:; frame-ancestors 'none'"
 
 
@@ -39,6 +41,7 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
         telemetry={"tracing": False, "metrics": False, "logs": False},  # its spans would hold clients' ids
     )
+    MultiPartParser.spool_max_size = _KEPT_IN_MEMORY
     app.add_middleware(Entrance, settings, directory)
     app.add_exception_handler(LivegateError, _explain)
     app.add_exception_handler(RequestValidationError, _explain_request)

@@ -31,7 +31,7 @@ class Directory:
         self._stamps: dict[str, bytes | None] = {}
         self._refreshed = 0.0
         self._look: Future[None] | None = None
-        self._refresh()
+        self._refresh_quietly()
 
     @property
     def has_tokens(self) -> bool:
@@ -59,7 +59,7 @@ class Directory:
                 complaint = None
             except StoreError as problem:
                 if str(problem) != complaint:
-                    log.warning("new and revoked tokens go unnoticed: %s", problem)
+                    log.warning("changes to tokens or cameras' policies go unnoticed: %s", problem)
                 complaint = str(problem)
 
     def _refresh_quietly(self) -> None:

@@ -19,7 +19,7 @@ from livegate_services.bridge.directory import Directory
 from livegate_services.bridge.rates import Rates
 
 JSON_BYTES = 2**20
-OPEN_UPLOADS = 64
+OPEN_UPLOADS, OPEN_UPLOAD_BYTES = 64, 512 * 2**20
 BODY_PAUSE = 20.0  # seconds
 _WRONG_TOKENS_A_SECOND = 10
 
@@ -28,13 +28,15 @@ class Entrance:
     def __init__(self, app: ASGIApp, settings: BridgeSettings, directory: Directory) -> None:
         self._app, self._settings, self._directory = app, settings, directory
         self._rates, self._strangers = Rates(settings.requests_per_second), Rates(_WRONG_TOKENS_A_SECOND)
-        self._uploads = 0
+        self._uploads: list[int] = []
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        began, is_api = time.perf_counter(), scope["path"].startswith("/v1/")
+        began, is_api, answered = time.perf_counter(), scope["path"].startswith("/v1/"), False
 
         async def answer(message: Message) -> None:
+            nonlocal answered
             if message["type"] == "http.response.start":
+                answered = True
                 route = getattr(scope.get("route"), "path", "other")
                 metrics.REQUESTS.labels(route, message["status"]).inc()
                 metrics.REQUEST_SECONDS.labels(route).observe(time.perf_counter() - began)
@@ -51,6 +53,10 @@ class Entrance:
                 await self._app(scope, _limited(receive, most, headers), answer)
         except HTTPException as refusal:
             await JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)(scope, receive, answer)
+        except Exception:
+            if not answered:
+                await JSONResponse({"detail": "internal error; the log has its place"}, 500)(scope, receive, answer)
+            raise
 
     async def _admit(self, scope: Scope, headers: Headers) -> Rights:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
@@ -73,13 +79,14 @@ class Entrance:
             return
         if rights.role not in (Role.CHECKER, Role.ADMIN):
             raise HTTPException(403, f"a token with the role {rights.role} cannot upload")
-        if self._uploads >= OPEN_UPLOADS:
-            raise HTTPException(503, f"{OPEN_UPLOADS} uploads are waiting already", {"Retry-After": "1"})
-        self._uploads += 1
+        most = self._settings.upload_mb * 2**20
+        if len(self._uploads) >= OPEN_UPLOADS or sum(self._uploads) >= OPEN_UPLOAD_BYTES:
+            raise HTTPException(503, "too many uploads are waiting", {"Retry-After": "1"})
+        self._uploads.append(size := min(most, int(headers.get("content-length", most))))
         try:
-            yield self._settings.upload_mb * 2**20
+            yield most
         finally:
-            self._uploads -= 1
+            self._uploads.remove(size)
 
 
 def _unknown(detail: str) -> HTTPException:

@@ -1,5 +1,6 @@
 """The API's socket and server."""
 
+import asyncio
 import logging
 import socket
 import ssl
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from livegate.errors import SettingsError
 from livegate.settings import Settings
@@ -16,6 +18,7 @@ from livegate.settings.bridge import BridgeSettings, is_loopback
 
 log = logging.getLogger(__name__)
 
+IDLE_SECONDS = 75
 _SHORTEST_TOKEN = 16
 
 
@@ -58,6 +61,25 @@ def url_of(settings: BridgeSettings, listener: socket.socket) -> str:
     return f"http{'s' * bool(settings.cert_file)}://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
 
 
+class _Connection(H11Protocol):
+    """Unlike httptools, h11 limits the size of headers. Uvicorn would still wait for them for ever."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._watch = self.loop.call_later(IDLE_SECONDS, self._end_if_idle, self.cycle)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._watch.cancel()
+        super().connection_lost(exc)
+
+    def _end_if_idle(self, last_seen: object) -> None:
+        idle = self.cycle is None or self.cycle.response_complete
+        if idle and self.cycle is last_seen:
+            self.transport.abort()
+        else:
+            self._watch = self.loop.call_later(IDLE_SECONDS, self._end_if_idle, self.cycle if idle else None)
+
+
 class Server(uvicorn.Server):
     def __init__(self, app: ASGIApp, settings: BridgeSettings) -> None:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -65,12 +87,13 @@ class Server(uvicorn.Server):
             load_certificate(context, settings.cert_file, settings.key_file, "bridge")
         config = uvicorn.Config(
             app,
+            http=_Connection,
             ws="none",
             lifespan="off",
             log_config=None,
             access_log=False,  # paths and queries hold clients' ids
             server_header=False,
-            timeout_keep_alive=75,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=5,
             ssl_context_factory=(lambda *_: context) if settings.cert_file else None,
         )

@@ -1,6 +1,7 @@
 """Decisions as server-sent events."""
 
 import asyncio
+import json
 import time
 from collections.abc import AsyncIterator, Callable, Set
 from dataclasses import dataclass, field
@@ -62,6 +63,8 @@ class Streams:
                     continue
                 if decision is None or not is_allowed():
                     return
-                yield f"event: decision\ndata: {decision.as_of(time.time()).model_dump_json()}\n\n"
+                # ASCII, since some readers split lines at Unicode's separators too.
+                data = json.dumps(decision.as_of(time.time()).model_dump(mode="json"))
+                yield f"event: decision\ndata: {data}\n\n"
         finally:
             self._end(stream)

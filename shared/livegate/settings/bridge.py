@@ -4,15 +4,14 @@ import base64
 import ipaddress
 import os
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, field_validator, model_validator
 
 from livegate.validation import Id, Section
 
 LONGEST_CLAIM = 30.0
-_TOPIC = r"^[^+#$/\x00-\x1f]([^+#\x00-\x1f]{0,198}[^+#/\x00-\x1f])?$"
 _LEAST_KEY_BYTES = 24
 
 
@@ -28,9 +27,17 @@ def _lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _topic_start(text: str) -> str:
+    text = text.strip().rstrip("/")
+    if not text or not text.isprintable() or text.startswith("$") or "+" in text or "#" in text:
+        raise ValueError("must be the start of a topic, without + or #")
+    return text
+
+
 AsText = BeforeValidator(_digits_as_text)
 """Badges, readers and passwords are often numbers."""
-_Verdict = Annotated[str, BeforeValidator(_lower_case), Field(pattern="^(live|spoof|undecided)$")]
+_Verdict = Annotated[Literal["live", "spoof", "undecided"], BeforeValidator(_lower_case)]
+_Prefix = Annotated[Id, AfterValidator(_topic_start)]
 
 
 def is_loopback(host: str) -> bool:
@@ -82,11 +89,11 @@ class MqttSettings(Section):
     ca_file: Path | None = Field(None, description="Who signed the broker's certificate; else the system's list.")
     cert_file: Path | None = None
     key_file: Path | None = None
-    prefix: str = Field("livegate", pattern=_TOPIC, description="Starts each topic.")
+    prefix: _Prefix = Field("livegate", description="Starts each topic.")
     discovery: bool = Field(True, description="Announce each camera to Home Assistant.")
-    discovery_prefix: str = Field("homeassistant", pattern=_TOPIC)
+    discovery_prefix: _Prefix = "homeassistant"
     frigate: bool = Field(False, description="Take the faces that Frigate recognises as claims.")
-    frigate_prefix: str = Field("frigate", pattern=_TOPIC)
+    frigate_prefix: _Prefix = "frigate"
     frigate_score: float = Field(0.9, ge=0, le=1, description="The least that counts; Frigate also reports guesses.")
 
     @field_validator("host")

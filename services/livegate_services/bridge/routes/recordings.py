@@ -1,5 +1,6 @@
 """Uploaded recordings: checks, and the clients that are enrolled from them."""
 
+import time
 from functools import lru_cache
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel, Field
 from starlette.concurrency import run_in_threadpool
 
 from livegate.api import Erasure, Livegate
-from livegate.pipeline.decisions import Decision
+from livegate.pipeline.decisions import Decision, instant
 from livegate.store.clients import STAMP, Client
 from livegate.validation import checked_id
 from livegate_services.bridge.access import Admin, Checker, require_camera
@@ -38,7 +39,11 @@ def router(gate: Livegate, uploads: Uploads, pilot: Pilot) -> APIRouter:
         await _refuse_others(request, "file", "client", "camera")
         if camera or rights.cameras is not None:
             camera = require_camera(rights, camera_named(camera or ""))
-        return await uploads.run(lambda: gate.check(uploads.giving_way(file.file), client, camera))
+        decision = await uploads.run(lambda: gate.check(uploads.giving_way(file.file), client, camera))
+        now = instant(time.time())  # a file does not go stale while it waits for doors
+        return decision.model_copy(
+            update={"decided_at": now, "expires_at": now + (decision.expires_at - decision.decided_at)}
+        )
 
     # The id may be given as a query too, since browsers and proxies rewrite paths such as `..`.
     @routes.put("/clients", tags=["clients"], name="enrol_a_client_by_query")

@@ -1,0 +1,38 @@
+import pytest
+
+from livegate.errors import SettingsError
+from livegate.settings import load_settings
+from tests.bridge.running import SECRET
+
+
+def loaded(tmp_path, text):
+    (path := tmp_path / "livegate.toml").write_text(text)
+    return load_settings(path).bridge
+
+
+def test_secrets_may_come_from_the_environment(tmp_path, monkeypatch):
+    monkeypatch.setenv("LIVEGATE_BRIDGE__WEBHOOKS__LOG__SECRET", SECRET)
+    monkeypatch.setenv("LIVEGATE_BRIDGE__MQTT__PASSWORD", "001234")
+    bridge = loaded(tmp_path, '[bridge]\nwebhooks.log.url = "https://example.com"\nmqtt = {host = "a", username = 7}')
+    assert bridge.webhooks["log"].key == b"signed" * 5
+    assert (bridge.mqtt.username, bridge.mqtt.password.get_secret_value()) == ("7", "001234")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('mqtt.host = "mqtt://user:hunter2@broker"', "bridge.mqtt.host: must be a name or an address alone"),
+        ('mqtt.host = "broker:1883"', "port, tls, username and password have their own keys"),
+        ('mqtt = {host = "a", ca_file = "ca.pem"}', "certificates need tls = true"),
+        ('mqtt = {host = "a", password = "hunter2"}', "password needs a username"),
+        ('mqtt = {host = "a", prefix = "doors/#"}', "bridge.mqtt.prefix: must be the start of a topic"),
+        ('webhooks.a = {url = "http://a", secret = "hunter2"}', "secret must be 24 or more random bytes"),
+        (f'webhooks.a = {{url = "http://a:hunter2/", secret = "{SECRET}"}}', "url must start with http"),
+        (f'webhooks.a = {{url = "http://a", secret = "{SECRET}", verdicts = ["fake"]}}', "'live', 'spoof' or"),
+        ('key_file = "a.key"', "key_file needs a cert_file"),
+    ],
+)
+def test_a_mistake_is_named_and_no_secret_is_repeated(tmp_path, text, cause):
+    with pytest.raises(SettingsError) as refusal:
+        loaded(tmp_path, f"[bridge]\n{text}")
+    assert cause in str(refusal.value) and "hunter2" not in str(refusal.value)
