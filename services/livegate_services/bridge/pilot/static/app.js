@@ -98,7 +98,7 @@ async function route() {
   try {
     const token = await get("token");
     if (token.role !== "admin") return session.end(`This page needs an admin token, not a ${token.role}'s.`);
-    show(account, name(token.name), button("Sign out", () => session.end(), "quiet"));
+    show(account, name(token.name), button("Sign out", () => session.end(), "link"));
     if (!page.signal.aborted) await open(page);
   } catch (problem) {
     show(page.root, notice("bad", problem.message), button("Try again", route));

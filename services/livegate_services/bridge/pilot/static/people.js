@@ -22,7 +22,7 @@ export default async function people({ root, live }) {
     for (const file of files.files) body.append("file", file);
     const made = await (camera
       ? send("POST", "pilot/enrolments", { client, camera, seconds: SECONDS })
-      : send("PUT", `clients/${encodeURIComponent(client)}`, body));
+      : send("PUT", "clients", body, { id: client }));
     show(outcome, ui.notice("good", "Enrolled ", ui.name(made.id), ` from ${counted(made.attempts, "attempt")}.`));
     await refresh();
   }, outcome);
@@ -67,7 +67,7 @@ export default async function people({ root, live }) {
 function erase(id, refresh) {
   const problem = h("div");
   const onsubmit = ui.action(async (event) => {
-    const { was_enrolled: wasEnrolled } = await send("DELETE", `clients/${encodeURIComponent(ui.values(event.target).client)}`);
+    const { was_enrolled: wasEnrolled } = await send("DELETE", "clients", null, { id: ui.values(event.target).client });
     box.close();
     ui.toast(wasEnrolled ? "Erased." : "That id was not enrolled. Any history and captures under it are erased.");
     await refresh();
