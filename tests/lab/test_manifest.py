@@ -36,6 +36,7 @@ def test_a_manifest_as_people_save_it(tmp_path, text):
         (CLEAN.replace("bona_fide", "1"), "line 2: the label is '1'"),
         (CLEAN.replace("split", "spilt"), "rename column 'spilt'; is it split"),
         (CLEAN.replace("door,test", "Door,test"), "line 3: the camera is 'Door' here and 'door' above"),
+        (CLEAN.replace("door,test", "2.0,test").replace("door", "2"), "the camera is '2.0' here and '2' above"),
         (CLEAN.replace("b.mp4", "a.mp4"), "line 3: a.mp4 is also on line 2, with another label"),
         (CLEAN.replace("test", "enrol"), "an attack cannot be in the enrol split"),
         (CLEAN.replace("v/a", '"v/a'), "quotation mark"),

@@ -17,8 +17,11 @@ def _share(context: click.Context, option: click.Parameter, text: str | None) ->
     """A bare 0.1 might mean a tenth or a tenth of a percent, so from there up the sign is needed."""
     if text is None:
         return None
-    number, sign, rest = text.replace(",", ".").strip().partition("%")
-    share = click.FLOAT.convert(number + rest, option, context) / (100 if sign else 1)
+    number, sign = text.replace(",", ".").strip().removesuffix("%"), "%" in text
+    try:
+        share = float(number) / (100 if sign else 1)
+    except ValueError:
+        raise click.BadParameter("write a rate, such as 2%") from None
     if not sign and share >= 0.1:
         raise click.BadParameter(f"write {number}% if that is what you mean; a bare number is a fraction under 0.1")
     return share

@@ -11,7 +11,10 @@ from livegate_services.cli.output import model_option, printable
 
 
 def _lengths(context: click.Context, option: click.Parameter, text: str | None) -> list[int]:
-    return [click.INT.convert(part, option, context) for part in text.split(",")] if text else []
+    try:
+        return [int(part) for part in text.split(",")] if text else []
+    except ValueError:
+        raise click.BadParameter("write numbers of frames, such as 8,16") from None
 
 
 @click.command()

@@ -1,7 +1,7 @@
 """Options that the commands for training and evaluating share."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +31,7 @@ only_option = click.option(
 )
 
 
-def out_option(what: str) -> Any:
+def out_option(what: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return click.option(
         "--out", required=True, type=click.Path(path_type=Path), metavar="DIR", help=f"Where to write {what}."
     )

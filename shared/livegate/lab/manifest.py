@@ -6,6 +6,7 @@ import io
 import logging
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -124,7 +125,7 @@ def _header(path: Path, lines: Sequence[str]) -> tuple[int, str, list[str]]:
             if others := [cell for cell, name in zip(cells, names, strict=True) if cell.strip() and not name]:
                 log.warning("%s: these columns are not used: %s", path, ", ".join(map(repr, others)))
             return number, separator, names
-    raise LivegateError(f"{path} has no header with the columns path and label; it may also have {COLUMNS[2:]}")
+    raise LivegateError(f"{path} has no header with the columns path and label")
 
 
 def _sample(folder: Path, header: list[str], cells: list[str]) -> Sample:
@@ -152,10 +153,11 @@ def _sample(folder: Path, header: list[str], cells: list[str]) -> Sample:
 
 
 def _check_spelling(sample: Sample, seen: dict[tuple[str, str], str]) -> None:
-    """`Door` and `door` as two cameras would put one camera on both sides of a split."""
+    """`Door` and `door`, or `2` and `2.0`, as two cameras would put one camera on both sides of a split."""
     for column in ("subject", "camera", "session", "recording"):
         text = getattr(sample, column)
-        if (first := seen.setdefault((column, " ".join(text.casefold().split())), text)) != text:
+        plain = re.sub(r"\.0*$", "", " ".join(unicodedata.normalize("NFKC", text).casefold().split()))
+        if (first := seen.setdefault((column, plain), text)) != text:
             raise LivegateError(f"the {column} is {text!r} here and {first!r} above; spell one {column} one way")
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from livegate.errors import LivegateError
-from livegate.lab.databases.hdf5 import as_video
 from livegate.lab.databases.layouts import LAYOUTS
 from livegate.lab.samples import Sample
 from livegate.progress import tracked
@@ -38,6 +37,8 @@ def read_database(root: Path) -> Database | None:
     for layout, found in matches.items():
         if others := [path for path in files if path not in found and path.suffix.lower() in VIDEO_SUFFIXES]:
             log.warning("%d videos are not used as part of %s, such as %s", len(others), layout.name, others[0])
+        from livegate.lab.databases.hdf5 import as_video  # slow to import, and a manifest has no need of it
+
         return Database(layout.name, [as_video(each) for each in tracked(layout.samples(found), layout.name)])
     return None
 

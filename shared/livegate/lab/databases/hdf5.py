@@ -29,7 +29,7 @@ def as_video(sample: Sample) -> Sample:
 
 def _convert(source: Path, target: Path) -> None:
     try:
-        import h5py
+        import h5py  # type: ignore[import-untyped]
     except ImportError:
         raise LivegateError("3DMAD's HDF5 files need h5py: install livegate[databases]") from None
     try:

@@ -85,7 +85,8 @@ def histogram(trials: Sequence[Trial]) -> str:
     with (chart := _Chart()).drawn(_MARGIN, "Share of the class (%)") as axes:
         for side, name, colour in _CLASSES:
             if len(own := margins[live == side]):
-                axes.hist(own, edges, weights=np.full(len(own), 100 / len(own)), color=colour, alpha=0.6, label=name)
+                shares = np.full(len(own), 100 / len(own))
+                axes.hist(own, edges.tolist(), weights=shares, color=colour, alpha=0.6, label=name)
         _mark_threshold(axes)
     return chart.url
 

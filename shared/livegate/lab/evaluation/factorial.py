@@ -60,7 +60,7 @@ def factorial(
     design = _design(factors)
     if (count := repeats * math.prod(map(len, design.values()))) > MOST_RUNS:
         raise LivegateError(f"that is {count} runs, and the most is {MOST_RUNS}")
-    runs = list(product(*design.values(), range(repeats)))
+    runs: list[tuple[Any, ...]] = list(product(*design.values(), range(repeats)))
     recipes = [variant(recipe, dict(zip(design, levels, strict=True)), repeat) for *levels, repeat in runs]
     splits, detector = _development(samples, folds), load_detector(detector).name
     outputs.prepare(out)

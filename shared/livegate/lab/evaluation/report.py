@@ -6,6 +6,7 @@ import jinja2
 
 from livegate.lab.evaluation import charts, wording
 from livegate.lab.evaluation.running import CLIENT, GENERAL, IMPOSTOR, UNCLAIMED, Evaluation
+from livegate.lab.evaluation.trials import Trial
 
 _MISTAKES_SHOWN = 8
 
@@ -15,10 +16,7 @@ def report(evaluation: Evaluation) -> str:
     two_sided = {name: found for name, found in figures["series"].items() if found["hter"]}
     lengths = {int(name.split()[0]): found for name, found in two_sided.items() if name[0].isdigit()}
     curves = {name: series[name] for name in two_sided if not name[0].isdigit()}
-    if UNCLAIMED in curves and len(series[UNCLAIMED]) == len(series[GENERAL]):
-        del curves[UNCLAIMED]
-    mistakes = [each for each in series[GENERAL] if not each.reason and (each.margin >= 0) != each.sample.live]
-    mistakes.sort(key=lambda trial: -abs(trial.margin))
+    compared = UNCLAIMED if UNCLAIMED in series else GENERAL, CLIENT
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -36,13 +34,16 @@ def report(evaluation: Evaluation) -> str:
         roc=curves and charts.roc(curves),
         det=curves and charts.det(curves),
         histograms={name: charts.histogram(series[name]) for name in (GENERAL, CLIENT) if name in series},
-        boxes={name: charts.boxes(series[name]) for name in ((UNCLAIMED, CLIENT) if CLIENT in series else (GENERAL,))},
+        boxes={name: charts.boxes(series[name]) for name in compared if name in series},
         most_subjects=charts.MOST_SUBJECTS,
         by_length=lengths and charts.by_length(lengths),
-        mistakes=[
-            trial
-            for live in (False, True)
-            for trial in [t for t in mistakes if t.sample.live == live][:_MISTAKES_SHOWN]
-        ],
+        mistakes=[*_worst(series[GENERAL], live=False), *_worst(series[GENERAL], live=True)],
         recipe=json.dumps(figures["recipe"], indent=1),
     )
+
+
+def _worst(trials: list[Trial], live: bool) -> list[Trial]:
+    """The surest wrong verdict of each recording."""
+    wrong = [each for each in trials if not each.reason and each.sample.live == live != (each.margin >= 0)]
+    worst = {each.sample.origin: each for each in sorted(wrong, key=lambda each: abs(each.margin))}
+    return sorted(worst.values(), key=lambda each: -abs(each.margin))[:_MISTAKES_SHOWN]

@@ -86,6 +86,8 @@ def run(subject: Recipe | Model, splits: Sequence[Split], options: Options, prot
         for length, examples in short.items():
             cut = judge.attempts(_unclaimed([examples[sample] for sample in split.test]))
             series[f"{length} frames"] += _with_threshold(cut, judge.attempts, _unclaimed(dev), options.threshold)
+    if len(series[UNCLAIMED]) == len(series[GENERAL]):  # every sample is a client's
+        del series[UNCLAIMED]
     about = {
         "protocol": protocol,
         "model": subject.version if isinstance(subject, Model) else None,
