@@ -20,9 +20,10 @@ _FOLDER = Path("out/chaos")
 @click.option("--attempts", default=2000, show_default=True, help="At least this many.")
 @click.option("--rate", default=10.0, show_default=True, help="Attempts a second.")
 @click.option("--seed", default=0, show_default=True)
+@click.option("--brokers", type=click.IntRange(1, 5), default=1, show_default=True, help="3 tests Kafka's failover.")
 @click.option("--short", is_flag=True, help="Each sort of fault once.")
 @click.option("--overload", is_flag=True, help="No faults, but three times the attempts that the workers can judge.")
-def main(attempts: int, rate: float, seed: int, short: bool, overload: bool) -> None:
+def main(attempts: int, rate: float, seed: int, brokers: int, short: bool, overload: bool) -> None:
     """Send generated attempts through real Kafka and Redis while things go wrong. The logs stay in out/chaos."""
     from benchmarks.chaos.audit import FAILURES
     from benchmarks.chaos.overload import run_overload
@@ -39,11 +40,12 @@ def main(attempts: int, rate: float, seed: int, short: bool, overload: bool) -> 
         Livegate(settings=stack.settings).publish(model, promote=True)
         with stack:
             report = run_overload(stack, 10 if short else 30)
-        failed = report["crowd"]["lost"] or report["flood"]["lost"]
+        failed = bool(report["broken"])
     else:
-        report = run_faults(_FOLDER, model, attempts, rate, seed, short)
+        report = run_faults(_FOLDER, model, attempts, rate, seed, short, brokers)
         failed = any(report[name] for name in FAILURES) or report["takeover_seconds"] > _TAKEOVER_SECONDS
-    shutil.rmtree(_FOLDER / "kafka-data")
+    for data in _FOLDER.glob("*/kafka-data"):
+        shutil.rmtree(data)
     print(json.dumps(report))
     sys.exit(1 if failed else 0)
 

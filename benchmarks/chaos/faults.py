@@ -17,7 +17,7 @@ from livegate import Livegate
 from livegate.models.model import Model
 from livegate.pipeline.records import Record, Topic
 
-_OUTAGE_SECONDS = 3
+_OUTAGE_SECONDS, _FAILOVER_SECONDS = 3, 20
 
 
 class Faults:
@@ -64,12 +64,14 @@ class Faults:
         self._settle()
 
     def restart_broker(self, how: signal.Signals) -> None:
-        broker = self._stack.kafka_server
-        broker.send(how)
-        broker.wait(30)
-        time.sleep(_OUTAGE_SECONDS)
-        broker.start().wait_ready()
-        self._settle()
+        """In a cluster, each in turn, and for long enough that the others take its place."""
+        brokers = self._stack.brokers
+        for broker in brokers:
+            broker.send(how)
+            broker.wait(30)
+            time.sleep(_OUTAGE_SECONDS if len(brokers) == 1 else _FAILOVER_SECONDS)
+            broker.start().wait_ready()
+            self._settle()
 
     def upset_redis(self) -> None:
         server = self._stack.redis_server

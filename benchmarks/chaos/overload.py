@@ -9,9 +9,11 @@ from benchmarks.chaos.scenes import Attempt, Clip, make_clip
 from benchmarks.chaos.traffic import Traffic, published
 from deploy.local.stack import WORKERS, Stack
 from livegate.pipeline.decisions import Decision, decision_id
+from livegate.reasons import Reason
 
 _FACTOR, _CAMERAS, _QUIET_RATE = 3, 200, 2.0
 _PATIENCE_SECONDS = 60
+WORKER_BYTES = 500 * 2**20
 
 
 def run_overload(stack: Stack, seconds: float) -> dict[str, Any]:
@@ -23,12 +25,25 @@ def run_overload(stack: Stack, seconds: float) -> dict[str, Any]:
     flood = [Attempt("flooder" if n % every else f"door-{n // every}", f"flood-{n}", clip) for n in range(total)]
     crowd_report, flood_report = (_send(stack, attempts, rate) for attempts in (crowd, flood))
     quiet = [found for found in flood_report.decisions if found.camera != "flooder"]
-    return {
+    report = {
         "capacity_per_second": round(capacity, 1),
         "crowd": crowd_report.summary(),
         "flood": flood_report.summary() | {"quiet_attempts": len(quiet), "quiet_judged": _judged(quiet)},
         "worker_megabytes": max(service.memory() for service in stack.all_services()) >> 20,
     }
+    return report | {"broken": _broken_promises(report)}
+
+
+def _broken_promises(report: dict[str, Any]) -> list[str]:
+    crowd, flood = report["crowd"], report["flood"]
+    kept = {
+        "every attempt is answered": crowd["lost"] == flood["lost"] == 0,
+        "stale attempts are refused": Reason.STALE in crowd["outcomes"],
+        "fresh attempts are judged to the end": crowd["judged_by_third"][-1] > 0,
+        "a flooding camera does not starve the rest": flood["quiet_judged"] > flood["quiet_attempts"] / 2,
+        "memory is bounded": report["worker_megabytes"] < WORKER_BYTES >> 20,
+    }
+    return [promise for promise, holds in kept.items() if not holds]
 
 
 def _capacity(stack: Stack, clip: Clip) -> float:

@@ -25,9 +25,11 @@ _CAMERAS = 50
 _PATIENCE_SECONDS = 60
 
 
-def run_faults(folder: Path, model: Model, attempts: int, rate: float, seed: int, short: bool) -> dict[str, Any]:
+def run_faults(
+    folder: Path, model: Model, attempts: int, rate: float, seed: int, short: bool, brokers: int = 1
+) -> dict[str, Any]:
     """Goes on until every fault has happened and at least `attempts` have been sent."""
-    stack, began = Stack(folder, copies=2), time.monotonic()
+    stack, began = Stack(folder, copies=2, brokers=brokers), time.monotonic()
     gate = Livegate(settings=stack.settings)
     gate.publish(model, promote=True)
     for number, client in enumerate(scenes.CLIENTS):
@@ -50,6 +52,7 @@ def run_faults(folder: Path, model: Model, attempts: int, rate: float, seed: int
         memory = max(service.memory() for service in stack.all_services())
     return audit(traffic.sent, decisions, _reference(gate)) | {
         "faults": len(plan),
+        "brokers": brokers,
         "takeover_seconds": round(max(faults.takeovers), 1),
         "worker_megabytes": memory >> 20,
         "seconds": round(time.monotonic() - began),

@@ -49,6 +49,20 @@ def java_with_kafka() -> list[str]:
     return [find_program("java"), *_JVM, *_LOGGING, "-cp", f"{kafka_jars()}/*"]
 
 
+class Cluster:
+    """What the brokers of one cluster agree on. Each is a controller too, and has a copy of every partition."""
+
+    def __init__(self, size: int = 1) -> None:
+        self.id = base64.b64encode(secrets.token_bytes(16), b"AB").decode().rstrip("=")
+        self.controllers = {node: f"{HOST}:{free_port()}" for node in range(1, size + 1)}
+        self.properties = {
+            "controller.quorum.voters": ",".join(f"{node}@{address}" for node, address in self.controllers.items()),
+            "default.replication.factor": str(size),
+            "offsets.topic.replication.factor": str(size),
+            "min.insync.replicas": str(size // 2 + 1),
+        }
+
+
 class KafkaServer(Process):
     """With `certificates` it takes only TLS and SCRAM, and allows nothing without an ACL but to `settings`' user."""
 
@@ -58,25 +72,26 @@ class KafkaServer(Process):
         port: int | None = None,
         certificates: Certificates | None = None,
         properties: Mapping[str, str] | None = None,
+        cluster: Cluster | None = None,
+        node: int = 1,
     ) -> None:
-        folder = folder.resolve()
+        folder, self._cluster = folder.resolve(), cluster or Cluster()
         self._java = java_with_kafka()
         self._file, self.data = folder / "kafka.properties", folder / "kafka-data"
         super().__init__([*self._java, "kafka.Kafka", self._file], folder / "kafka.log", port or free_port())
         self.servers = f"{HOST}:{self.port}"
         self.settings = KafkaSettings(servers=self.servers)
-        controller = f"{HOST}:{free_port()}"
+        controller = self._cluster.controllers[node]
         protocol = "SASL_SSL" if certificates else "PLAINTEXT"
-        self._properties = SINGLE_BROKER | _SMALL_MACHINE
+        self._properties = SINGLE_BROKER | _SMALL_MACHINE | self._cluster.properties
         self._properties |= {
-            "node.id": "1",
+            "node.id": str(node),
             "process.roles": "broker,controller",
             "log.dirs": str(self.data),
             "listeners": f"CLIENT://{self.servers},CONTROLLER://{controller}",
             "listener.security.protocol.map": f"CLIENT:{protocol},CONTROLLER:PLAINTEXT",
             "inter.broker.listener.name": "CLIENT",
             "controller.listener.names": "CONTROLLER",
-            "controller.quorum.voters": f"1@{controller}",
         }
         if certificates:
             self._secure(certificates)
@@ -110,10 +125,9 @@ class KafkaServer(Process):
         lines = [f"{key}={value}".replace("\\", r"\\").replace("\n", r"\n") for key, value in self._properties.items()]
         self._file.write_text("\n".join(lines))
         if not (self.data / "meta.properties").exists():
-            cluster = base64.b64encode(secrets.token_bytes(16), b"AB").decode().rstrip("=")
             password = self.settings.password and self.settings.password.get_secret_value()
             user = ["--add-scram", f"SCRAM-SHA-512=[name={_ADMIN},password={password}]"] if password else []
-            run(*self._java, "kafka.tools.StorageTool", "format", "-t", cluster, "-c", self._file, *user)
+            run(*self._java, "kafka.tools.StorageTool", "format", "-t", self._cluster.id, "-c", self._file, *user)
         return super().start()
 
     def ready(self) -> bool:

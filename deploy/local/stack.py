@@ -17,7 +17,7 @@ from typing import Any, Self
 import click
 
 from deploy.local.process import HOST, free_port, listening, run, wait_for
-from deploy.local.servers import KafkaServer, RedisServer
+from deploy.local.servers import Cluster, KafkaServer, RedisServer
 from deploy.local.service import LIVEGATE, Service, as_variables
 from livegate.errors import LivegateError
 from livegate.settings import Settings, load_settings, merged
@@ -42,18 +42,23 @@ class Stack:
         settings: Mapping[str, Any] | None = None,
         kafka: KafkaSettings | None = None,
         redis: RedisSettings | None = None,
+        brokers: int = 1,
     ) -> None:
         self.folder = folder.resolve()
         self._copies = dict.fromkeys(WORKERS, copies) if isinstance(copies, int) else copies
         self._own_servers: list[KafkaServer | RedisServer] = []
         if kafka is None:
-            self.kafka_server = KafkaServer(self.folder)
-            self._own_servers.append(self.kafka_server)
+            cluster = Cluster(brokers)
+            self.brokers = [
+                KafkaServer(self.folder / f"broker-{n}", cluster=cluster, node=n) for n in cluster.controllers
+            ]
+            self._own_servers += self.brokers
+            kafka = KafkaSettings(servers=",".join(broker.servers for broker in self.brokers))
         if redis is None:
             self.redis_server = RedisServer(self.folder)
             self._own_servers.append(self.redis_server)
         servers = {
-            "kafka": (kafka or self.kafka_server.settings).model_dump(exclude_unset=True),
+            "kafka": kafka.model_dump(exclude_unset=True),
             "redis": (redis or self.redis_server.settings).model_dump(exclude_unset=True),
         }
         self._values = merged({"store": str(self.folder / "store"), **servers}, dict(settings or {}))

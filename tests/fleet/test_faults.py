@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.chaos.audit import FAILURES, audit
-from benchmarks.chaos.overload import run_overload
+from benchmarks.chaos.overload import WORKER_BYTES, run_overload
 from benchmarks.chaos.run import run_faults
 from benchmarks.chaos.scenes import Attempt, make_clip
 from benchmarks.chaos.traffic import published
@@ -21,7 +21,8 @@ from livegate.pipeline.records import Record, Topic
 from livegate.reasons import Reason
 from tests.fleet.sending import PATIENT, decision_on, everything_in, judged, send
 
-WORKER_BYTES = 500 * 2**20
+ROOMY = {"freshness": 8}
+"""Timing in which attempts still go stale, but not merely because the machine is busy."""
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +54,7 @@ def test_the_audit_counts_each_kind_of_failure(clip):
 
 
 def test_killing_each_worker_mid_attempt_loses_no_decision(new_stack, clip):
-    with new_stack(timing={"silence": 30}) as stack:
+    with new_stack(timing=ROOMY | {"silence": 30}) as stack:
         for name in WORKERS:
             victim, records = stack.services[name][0], clip.records("door", name)
             if name == "scorer":  # it holds no attempt for long, so it is stopped with one waiting
@@ -76,23 +77,19 @@ def test_killing_each_worker_mid_attempt_loses_no_decision(new_stack, clip):
 
 
 def test_under_overload_every_attempt_is_answered_and_fresh_ones_are_judged(new_stack):
-    with new_stack() as stack:
-        report = run_overload(stack, seconds=6)
-    crowd, flood = report["crowd"], report["flood"]
-    assert crowd["lost"] == flood["lost"] == 0
-    assert crowd["outcomes"]["stale"] and crowd["judged_by_third"][-1]
-    assert flood["quiet_judged"] > flood["quiet_attempts"] / 2
-    assert report["worker_megabytes"] < WORKER_BYTES >> 20
+    with new_stack(timing=ROOMY) as stack:
+        report = run_overload(stack, seconds=7)
+    assert not report["broken"], report
 
 
 def test_after_a_long_outage_the_backlog_is_skipped_and_counted(new_stack, clip):
-    stack = new_stack(copies=0, timing={"backlog": 8})
+    stack = new_stack(copies=0, timing=ROOMY | {"backlog": 10})
     backlog = [record for number in range(300) for record in clip.records(f"door-{number % 20}", f"old-{number}")]
     send(stack.transport, backlog)
-    too_old_at = time.monotonic() + 8.5
+    too_old_at = time.monotonic() + 10.5
     with stack:
         stack.add("encoder"), stack.add("scorer")
-        time.sleep(too_old_at - time.monotonic())
+        time.sleep(max(0, too_old_at - time.monotonic()))
         stack.add("spectrum")
         stack.wait_ready()
         assert judged(stack.transport, clip, "new").verdict == "live"

@@ -14,10 +14,13 @@ from deploy.local.servers import RedisServer
 from deploy.local.stack import WORKERS, Stack
 from livegate import Livegate
 from livegate.errors import SettingsError, TransportError
+from livegate.pipeline.decisions import Decision
 from livegate.pipeline.records import Record, Topic
-from livegate.settings import Timing
+from livegate.reasons import Reason
+from livegate.settings import Settings, Timing
 from livegate.store.cache import ClientCache
 from livegate.stream.kafka import KafkaTransport, clients, layout
+from livegate.stream.shadow import paired_decisions
 from tests.fleet.sending import PATIENT, decision_on, send
 
 
@@ -54,10 +57,14 @@ def test_only_the_scorer_writes_decisions_and_each_service_only_its_own_topics(a
     assert rights == {service: set(access.writes) for service, access in layout.SERVICES.items()}
 
 
-def test_a_shadow_cannot_write_the_real_topics(secure_kafka, accounts):
+def test_a_shadow_can_compare_decisions_but_cannot_write_the_real_topics(secure_kafka, accounts):
     shadow = create_accounts(secure_kafka.model_copy(update={"prefix": "rights", "shadow": "next"}), Timing())
     assert Topic.DECISIONS in writable(shadow["scorer"])
     assert not writable(shadow["scorer"].model_copy(update={"shadow": None}))
+    decision = Decision.undecided("door", "a1", Reason.NO_FACE, 0)
+    for scorer in (accounts["scorer"], shadow["scorer"]):
+        send(transport_of(scorer), [decision.to_record()])
+    assert list(paired_decisions(Settings(kafka=shadow["scorer"]), "next", 0)) == [(decision, decision)]
 
 
 def test_the_scorer_cannot_read_pictures(accounts):

@@ -99,6 +99,9 @@ def acls(settings: KafkaSettings) -> list[Acl]:
         needed += [Acl(user, "Write", "topic", topic_name(settings, topic)) for topic in access.writes]
         if access.in_group:
             needed.append(Acl(user, "Read", "group", group_name(settings, service), prefixed=True))
+    if settings.shadow:  # `livegate shadow` reads both sides
+        real_decisions = topic_name(settings.model_copy(update={"shadow": None}), Topic.DECISIONS)
+        needed.append(Acl(user_name(settings, "scorer"), "Read", "topic", real_decisions))
     return needed
 
 
