@@ -16,6 +16,7 @@ COMMANDS = {
     "enroll": ("clients", "Give a client a model of their own."),
     "forget": ("clients", "Erase all that is stored about a client."),
     "clients": ("clients", "List the enrolled clients."),
+    "cameras": ("cameras", "Make cameras observe-only, group them, and switch on capture."),
     "train": ("train", "Train a model on labelled recordings."),
     "evaluate": ("evaluate", "Measure a model's or a recipe's error rates, and write a report."),
     "calibrate": ("calibrate", "Fit a threshold to a site's or a camera's own recordings."),

@@ -91,7 +91,10 @@ class Cameras:
             for camera, outcome, count in connection.execute(day.group_by(tallies.c.outcome, tallies.c.camera)):
                 outcomes[camera][outcome] = int(count)
         views = []
-        for camera in sorted({*reports, *book.policies, *seen}):
+        configured = (
+            name for name, each in book.policies.items() if not each.enforced or each.group or each.captures_at(now)
+        )
+        for camera in sorted({*reports, *configured, *seen}):
             health, policy, setup, last = reports.get(camera), book.policy(camera), book.setup(camera), seen.get(camera)
             video = (health and health.video) or (last.video if last else None)
             views.append(

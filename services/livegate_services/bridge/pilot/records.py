@@ -2,18 +2,20 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 
 import platformdirs
 from sqlalchemy import delete, select, update
 
 from livegate.settings import Settings
+from livegate.store import Store
 from livegate.store.clients import ERASURE_DAYS
 from livegate.store.files import Files
 from livegate_services.bridge.pilot import tables
 from livegate_services.bridge.pilot.audit import Audit, Event
 from livegate_services.bridge.pilot.captures import Captures
-from livegate_services.bridge.pilot.database import Database
+from livegate_services.bridge.pilot.database import FILE, Database
 from livegate_services.bridge.pilot.history import History
 from livegate_services.bridge.pilot.scratch import Scratch
 
@@ -24,6 +26,14 @@ def folder_of(settings: Settings) -> Path:
     if settings.pilot.folder:
         return settings.pilot.folder.expanduser().absolute()
     return (Files(settings.store).folder or platformdirs.user_data_path("livegate")) / "pilot"
+
+
+def erase_forgotten(settings: Settings, store: Store) -> None:
+    """For `livegate forget`: a bridge that is stopped would otherwise keep the data until it starts again."""
+    if settings.pilot.database or (folder_of(settings) / FILE).exists():
+        records = Records(settings)
+        with closing(records.database):
+            records.erase(store.clients.erasures(0))
 
 
 class Records:

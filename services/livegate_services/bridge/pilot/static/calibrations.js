@@ -90,9 +90,10 @@ function card(calibration, fleet, tests, refresh) {
 }
 
 function rates(columns) {
+  const interval = (found) => h("small", { title: "95 % interval" }, found.interval.map(percent).join(" to "));
   const cell = (found) =>
     found
-      ? [h("b", percent(found.rate)), h("small", `${count(found.errors)} of ${count(found.of)}; interval ${found.interval.map(percent).join(" to ")}`)]
+      ? [h("b", percent(found.rate)), h("span.muted", ` ${count(found.errors)} of ${count(found.of)}`), interval(found)]
       : h("span.muted", "None labelled");
   const rows = AIMS.map(([aim, text]) => [aim, text, ...columns.map(([, figures]) => cell(figures[aim]))]);
   return ui.table("rates", ["Errors", ...columns.map(([title]) => title)], rows);

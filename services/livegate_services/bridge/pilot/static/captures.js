@@ -1,17 +1,24 @@
 import { blobAddress, download, get, send } from "./api.js";
 import { h, show } from "./dom.js";
 import * as ui from "./parts.js";
-import { count, when } from "./words.js";
+import { count, counted, when } from "./words.js";
 
 const LABELS = [["Live", "bona_fide", null], ["Print", "attack", "print"], ["Screen", "attack", "screen"], ["Mask", "attack", "mask"]];
+const JUDGED = { live: "Judged live", spoof: "Judged spoof", undecided: "Undecided" };
 const SHOWN = [["", "Any"], ["none", "Not labelled"], ["bona_fide", "Live"], ["attack", "Attack"]];
 
 export default async function captures({ root, live, state, signal }) {
   const fleet = await get("pilot/cameras");
   const list = h("div");
   const pages = ui.pager(() => refresh());
+  // The first page holds still while it is labelled: a new capture would move another card under the pointer.
+  let top;
+  function showNewest() {
+    top = undefined;
+    return pages.reset();
+  }
   const form = ui.filters(
-    pages.reset,
+    showNewest,
     ui.field("Camera", ui.cameraSelect(fleet, state.camera)),
     ui.field("Label", ui.select("label", SHOWN, state.label)),
   );
@@ -36,17 +43,25 @@ export default async function captures({ root, live, state, signal }) {
   signal.addEventListener("abort", () => keepThumbnails([]));
 
   async function load() {
-    const page = await get("pilot/captures", { ...ui.values(form), limit: 24, before: pages.before() });
+    const wanted = ui.values(form);
+    const [newest] = (await get("pilot/captures", { ...wanted, limit: 1 })).captures;
+    const end = newest && Date.parse(newest.at) + 1;
+    top ??= end;
+    const page = await get("pilot/captures", { ...wanted, limit: 24, before: pages.before() ?? (top && `${top}-0`) });
     const fetchOne = async ({ id }) => thumbnails.set(id, await blobAddress(`pilot/captures/${id}/thumbnail`));
     await Promise.allSettled(page.captures.filter(({ id }) => !thumbnails.has(id)).map(fetchOne));
-    return page;
+    return { ...page, hasNewer: end > top };
   }
 
-  function draw({ captures: found, next, counts, full }) {
+  function draw({ captures: found, next, counts, full, hasNewer }) {
     show(
       list,
       h("div", full && ui.notice("bad", "Capture has paused: the captures take more than pilot.capture_mb.")),
-      h("p.muted.counts", `${count(counts.bona_fide)} live \u00b7 ${count(counts.attack)} attacks \u00b7 ${count(counts.none)} not labelled`),
+      h(
+        "p.muted.counts",
+        `${count(counts.bona_fide)} live \u00b7 ${counted(counts.attack, "attack")} \u00b7 ${count(counts.none)} not labelled`,
+        hasNewer && ui.button("Show new", showNewest, "link"),
+      ),
       h("div.grid.small", found.map((capture) => card(capture, thumbnails.get(capture.id), refresh))),
       !found.length && ui.empty("No capture here", "Switch capture on in a ", ui.link("cameras", {}, "camera's settings"), "."),
       pages.buttons(next),
@@ -71,7 +86,7 @@ function card(capture, thumbnail, refresh) {
     "article.card.capture",
     { "data-key": id },
     h("button.picture", play, h("img", { src: thumbnail, alt: "" })),
-    h("header", decision.claimed_id ? ui.name(decision.claimed_id) : h("span.muted", "No claimed id"), ui.verdict(decision)),
+    h("header", decision.claimed_id ? ui.name(decision.claimed_id) : h("span.muted", "No claimed id"), ui.badge(decision.verdict, JUDGED[decision.verdict])),
     h("p.muted", `${when(capture.at)} \u00b7 `, ui.name(capture.camera)),
     h("div.segments", { role: "group", "aria-label": "Label" }, LABELS.map(choice)),
   );

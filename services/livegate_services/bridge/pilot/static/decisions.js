@@ -11,16 +11,22 @@ export default async function decisions({ root, live, state }) {
   const list = h("div");
   const pages = ui.pager(() => refresh());
   const any = (codes) => [["", "Any"], ...codes.map((code) => [code, sentence(code)])];
+  const more = [
+    ui.field("Reason", ui.select("reason", any(Object.keys(ADVICE).filter((code) => code !== "spoof")), state.reason)),
+    ui.field("Mode", ui.select("enforced", MODES, state.enforced)),
+    ui.field("From", ui.input("since", { type: "datetime-local", value: state.since })),
+    ui.field("Until", ui.input("until", { type: "datetime-local", value: state.until })),
+  ];
   const form = ui.filters(
     pages.reset,
     ui.field("Camera", ui.cameraSelect(fleet, state.camera)),
     ui.field("Person", ui.input("client", { type: "search", value: state.client, placeholder: "Exact id", maxlength: 200 })),
     ui.field("Verdict", ui.select("verdict", any(VERDICTS), state.verdict)),
-    ui.field("Reason", ui.select("reason", any(Object.keys(ADVICE).filter((code) => code !== "spoof")), state.reason)),
-    ui.field("Mode", ui.select("enforced", MODES, state.enforced)),
-    ui.field("From", ui.input("since", { type: "datetime-local", value: state.since })),
-    ui.field("Until", ui.input("until", { type: "datetime-local", value: state.until })),
+    h("button.show-more", { type: "button", onclick: () => form.classList.remove("brief") }, "More filters"),
+    more,
   );
+  for (const each of more) each.classList.add("more");
+  form.classList.toggle("brief", !(state.reason || state.enforced || state.since || state.until));
   function query() {
     const { since, until, ...rest } = history.state ?? {};
     const instant = (local) => local && new Date(local).toISOString();

@@ -44,7 +44,7 @@ export function link(section, state, ...content) {
 }
 
 export const values = (form) => Object.fromEntries(new FormData(form));
-export const name = (text) => h("bdi.name", text);
+export const name = (text) => h("bdi.name", { title: text.length > 40 && text }, text);
 export const badge = (tone, text, title) => h(`span.badge.${tone}`, { title }, text);
 export const notice = (tone, ...content) => h(`p.notice.${tone}`, { role: tone === "bad" ? "alert" : null }, content);
 export const empty = (title, ...advice) => h("div.empty", h("strong", title), h("p", advice));
@@ -151,7 +151,7 @@ export function scoreOf(decision) {
 }
 
 export function cues(decision) {
-  const each = Object.entries(decision.cues).map(([cue, value]) => h("span", `${cue} `, h("b", score(value))));
+  const each = Object.entries(decision.cues).map(([cue, value]) => h("span", name(cue), " ", h("b", score(value))));
   return each.length > 0 && h("span.cues", each);
 }
 

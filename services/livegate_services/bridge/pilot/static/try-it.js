@@ -41,6 +41,7 @@ export default function tryIt({ root, signal }) {
     body.append("file", recording);
     if (client.value.trim()) body.append("client", client.value.trim());
     show(result, outcome(await send("POST", "checks", body)));
+    result.scrollIntoView({ block: "nearest" });
   }
 
   file.onchange = ui.action(() => file.files.length && check(file.files[0]), result);
