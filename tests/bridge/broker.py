@@ -11,11 +11,12 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from deploy.local.process import HOST, Process, free_port, run
 from deploy.local.tools import find_program
+from tests.bridge.docs import examples
 from tests.bridge.running import PATIENCE, Inbox
 
 
 class Mosquitto(Process):
-    """With `certificates`, `secure_port` takes only TLS and the user `livegate` with `password`."""
+    """With `certificates`, `secure_port` takes only TLS and the user `livegate`, with the manual's access rules."""
 
     password = "p#ss w%23rd@"
 
@@ -26,7 +27,12 @@ class Mosquitto(Process):
             (passwords := folder / "passwords").write_text(f"livegate:{self.password}\n")
             run(Path(program).parents[1] / "bin" / "mosquitto_passwd", "-U", passwords)
             lines += [f"listener {self.secure_port} {HOST}", f"password_file {passwords}"]
-            lines += [f"certfile {certificates.cert_file}", f"keyfile {certificates.key_file}"]
+            (folder / "acl").write_text(examples("integrations", "text")[0])
+            lines += [
+                f"acl_file {folder / 'acl'}",
+                f"certfile {certificates.cert_file}",
+                f"keyfile {certificates.key_file}",
+            ]
         lines += [f"listener {port} {HOST}", "allow_anonymous true"]
         (folder / "mosquitto.conf").write_text("\n".join(lines) + "\n")
         super().__init__([program, "-c", folder / "mosquitto.conf"], folder / "mosquitto.log", port)

@@ -1,12 +1,16 @@
 import json
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime
 
+import jinja2
 import pytest
+import yaml
 
 from deploy.local.process import wait_for
 from livegate.stream.memory import MemoryTransport
 from tests.bridge.broker import Mosquitto
+from tests.bridge.docs import examples
 from tests.bridge.running import decision, metric, running, settings_with
 
 DECISIONS = "livegate/decisions/+"
@@ -127,6 +131,25 @@ def test_home_assistant_discovers_each_camera_again_after_its_restart(broker):
         assert (removal.topic, removal.payload) == (found.topic, b"")
 
 
+def test_the_manuals_automation_unlocks_for_a_fresh_live_resident_alone(broker):
+    (automation,) = map(yaml.safe_load, examples("integrations", "yaml"))
+    rule = jinja2.Template(automation["conditions"][0]["value_template"], undefined=jinja2.StrictUndefined)
+
+    def unlocks(payload, later=0):
+        functions = {
+            "now": lambda: datetime.fromtimestamp(time.time() + later, UTC),
+            "as_timestamp": lambda moment: datetime.fromisoformat(str(moment)).timestamp(),
+        }
+        return rule.render(trigger={"payload_json": payload}, **functions).strip() == "True"
+
+    with connected(broker) as site, broker.listen(automation["triggers"][0]["topic"]) as assistant:
+        cases = [("live", "Ann"), ("spoof", "Ann"), ("undecided", "Ann"), ("live", "Eve"), ("live", None)]
+        site.publish(*(decision("front", verdict, claimed_id=name) for verdict, name in cases))
+        payloads = [assistant.json() for _ in cases]
+    assert [(each["verdict"], each["claimed_id"]) for each in payloads if unlocks(each)] == cases[:1]
+    assert not any(unlocks(each, later=61) for each in payloads)
+
+
 def test_frigates_recognised_faces_are_claims(broker):
     with connected(broker, frigate=True) as site, broker.listen(DECISIONS) as frigate:
         for ignored in (
@@ -154,9 +177,12 @@ def test_tls_and_a_password(tmp_path, certificates, caplog):
     with Mosquitto(tmp_path, certificates) as broker:
         good = {"port": broker.secure_port, "tls": True, "ca_file": certificates.ca_file}
         good |= {"username": "livegate", "password": broker.password}
-        with connected(broker, **good) as site, broker.listen(DECISIONS) as door:
-            door.send("livegate/claims", {"camera": "front"})
-            assert site.answer().id == door.json()["id"]
+        with connected(broker, frigate=True, **good) as site, broker.listen(DECISIONS, "homeassistant/event/#") as door:
+            for claim in (("livegate/claims", {"camera": "front"}), face()):
+                door.send(*claim)
+                assert site.answer().id == door.json()["id"]
+            site.report("front")
+            assert door.json()["name"] == "Liveness"
         for change, cause in (({"ca_file": None}, "certificate"), ({"password": "hunter2"}, "Not authorized")):
             with running(settings_with(mqtt=broker.settings | good | change)):
                 wait_for(lambda cause=cause: cause in caplog.text, cause, 20)

@@ -2,6 +2,7 @@ import pytest
 
 from livegate.errors import SettingsError
 from livegate.settings import load_settings
+from tests.bridge.docs import examples
 from tests.bridge.running import SECRET
 
 
@@ -16,6 +17,14 @@ def test_secrets_may_come_from_the_environment(tmp_path, monkeypatch):
     bridge = loaded(tmp_path, '[bridge]\nwebhooks.log.url = "https://example.com"\nmqtt = {host = "a", username = 7}')
     assert bridge.webhooks["log"].key == b"signed" * 5
     assert (bridge.mqtt.username, bridge.mqtt.password.get_secret_value()) == ("7", "001234")
+
+
+def test_the_manuals_examples_load(tmp_path, monkeypatch):
+    webhook, *others = examples("integrations", "toml") + examples("http-api", "toml")
+    assert [loaded(tmp_path, text).camera_named("front_door_cam") for text in others[1:]] == ["front"] * 2
+    assert loaded(tmp_path, others[0]).mqtt.tls
+    monkeypatch.setenv("LIVEGATE_BRIDGE__WEBHOOKS__ALARMS__SECRET", SECRET)
+    assert loaded(tmp_path, webhook).webhooks["alarms"].verdicts == ["spoof"]
 
 
 @pytest.mark.parametrize(
