@@ -1,13 +1,15 @@
 import json
 import threading
+import time
 
 import pytest
 import standardwebhooks
 
 from deploy.local.process import free_port, wait_for
+from livegate.settings import Timing
 from livegate.stream.memory import MemoryTransport
 from livegate_services.bridge import webhooks
-from tests.bridge.running import SECRET, decision, metric, receiver, running, settings_with
+from tests.bridge.running import SECRET, Pipeline, decision, metric, receiver, running, settings_with
 
 
 def hooked(**hooks):
@@ -105,4 +107,15 @@ def test_a_restart_catches_up_but_opens_no_door():
         with running(hooked(door={"url": url}), transport):
             got = [body(inbox), body(inbox)]
     assert {each["id"]: each["verdict"] for each in got} == {live.id: "undecided", spoof.id: "spoof"}
+    assert inbox.empty()
+
+
+def test_a_new_bridge_does_not_send_what_is_long_past(monkeypatch):
+    transport, now = MemoryTransport(), time.time()
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: now - 3 * Timing().backlog)
+        Pipeline(transport).publish(decision(verdict="spoof"))
+    recent = Pipeline(transport).publish(decision(verdict="spoof"))
+    with receiver() as (url, inbox), running(hooked(door={"url": url}), transport):
+        assert body(inbox)["id"] == recent.id
     assert inbox.empty()

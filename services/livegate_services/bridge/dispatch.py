@@ -44,7 +44,6 @@ class Dispatch:
         def work() -> None:
             with closing(self._transport.consumer(Topic.DECISIONS, GROUP)) as consumer:
                 try:
-                    self._consumer = consumer
                     self._read(consumer, deliver, stop)
                 finally:
                     self._consumer = None
@@ -56,6 +55,7 @@ class Dispatch:
         while not stop.is_set():
             batch, now, offsets = consumer.poll(POLL), time.time(), dict[int, int]()
             owned_since |= dict.fromkeys(batch.assigned, now)
+            self._consumer = consumer
             behind = {record.partition for record in batch.records if record.time < now - 2 * self._backlog}
             for record in batch.records:
                 if record.partition in behind:

@@ -86,6 +86,7 @@ def router(gate: Livegate, uploads: Uploads, pilot: Pilot) -> APIRouter:
     def erase_a_client(rights: Admin, id: str) -> Erasure:
         """Erases the enrolment, history and captures, also of somebody who was never enrolled."""
         erasure = gate.forget(id)
+        sorted_clients.cache_clear()
         pilot.forgotten(id, rights.name)
         return erasure
 
