@@ -1,49 +1,39 @@
 """Simulated training examples from real recordings, cached like those recordings' own descriptors."""
 
 import hashlib
-import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
-
-import numpy as np
 
 from livegate import arrays
 from livegate.arrays import Array
-from livegate.cues.base import Cue, View
+from livegate.cues.base import Cue
 from livegate.errors import RecordError
 from livegate.files import write_atomically
 from livegate.lab import simulation
 from livegate.lab.features import Example, cache_folder, fingerprint, in_parallel
-from livegate.lab.pictures import pictures_of
 from livegate.lab.samples import Sample
-from livegate.lab.simulation import Kind, Shot, Sitter, simulate, simulate_varied
+from livegate.lab.simulation.describing import Simulator, kind_of
 from livegate.models.evidence import Evidence
+from livegate.models.fitting import some_of
 from livegate.models.recipe import Recipe, SimulationSettings
-from livegate.video.box import Box
 from livegate.video.detectors import load_detector
-from livegate.video.picture import Picture
 
-_FORMAT = 1
-_FROM_LIVE: tuple[Kind, ...] = (
-    *("unchanged", "print", "screen", "unchanged", "borderless print", "print", "unchanged", "print"),
-    *("borderless screen", "unchanged", "borderless print", "screen", "unchanged", "print", "unchanged"),
-    "borderless print",
-)
-_FROM_ATTACK: tuple[Kind, ...] = ("unchanged", "print", "unchanged", "unchanged")
+_FORMAT = 2
 _FEWEST_STILLS, _MOST_STILLS, _MOST_FROM_ONE = 1000, 12_000, 250
-_FEWEST_CLIPS, _MOST_CLIPS = 60, 600
-_MOST_MOMENTS, _FRAMES_READ = 16, 1800
-_SURROUNDINGS, _LARGEST_FACE = 5, 128  # face sides, and pixels; more would only take time
+_FEWEST_CLIPS, _MOST_CLIPS = 60, 300
 
 
 @dataclass(frozen=True)
 class _Order:
     sample: Sample
     count: int
-    file: Path
+    files: dict[str, Path]
+    """By cue."""
+
+    def cached(self) -> dict[str, list[Array | None]]:
+        return {name: _cached(file) for name, file in self.files.items()}
 
 
 def simulated_examples(
@@ -62,17 +52,20 @@ def simulated_examples(
         each = _share(settings.stills, len(live), _FEWEST_STILLS, _MOST_STILLS)
         of_attack = min(each // 4, _MOST_STILLS // 4 // max(1, len(attacks)))
         examples += make(1, [(sample, each) for sample in live] + [(sample, of_attack) for sample in attacks])
+    clips = [each.sample for each in real if each.sample.live and each.evidence and not each.evidence.photo]
     needs_clips = len(recipe.features(single_frame=True)) < len(recipe.cues)
-    if live and needs_clips and not has_enough_attacks(settings, real):
-        each = _share(3, len(live), _FEWEST_CLIPS, _MOST_CLIPS)
-        examples += make(max(2, recipe.least_frames), [(sample, each) for sample in live[: _MOST_CLIPS // each]])
+    if clips and needs_clips and not has_enough_attacks(settings, real):
+        each = _share(3, len(clips), _FEWEST_CLIPS, _MOST_CLIPS)
+        chosen = some_of(len(clips), _MOST_CLIPS // each, recipe.seed)
+        examples += make(max(2, recipe.least_frames), [(clips[index], each) for index in chosen])
     return examples
 
 
 def has_enough_attacks(settings: SimulationSettings, real: Sequence[Example]) -> bool:
-    """Recordings count, not samples. Photos do not, since they teach no cue that needs a clip."""
-    clips = [example.sample for example in real if example.evidence and not example.evidence.photo]
-    return len({sample.origin for sample in clips if not sample.live}) >= settings.enough_attacks
+    """Recordings count, not samples. Photos count only if there is no clip: else the threshold is one for clips."""
+    usable = [(example.sample, example.evidence.photo) for example in real if example.evidence]
+    counted = [sample for sample, photo in usable if not photo] or [sample for sample, _ in usable]
+    return len({sample.origin for sample in counted if not sample.live}) >= settings.enough_attacks
 
 
 def _share(wanted: int, sources: int, fewest: int, most: int) -> int:
@@ -84,95 +77,45 @@ def _examples(
     recipe: Recipe, detector: str, jobs: int | None, frames: int, wanted: list[tuple[Sample, int]]
 ) -> list[Example]:
     cues = recipe.features(single_frame=frames == 1)
-    sources = [Path(__file__), *sorted(Path(simulation.__file__).parent.glob("*.py"))]
+    simulator = Simulator(frames, detector, recipe.attempt.min_face, recipe.seed)
+    sources = sorted(Path(simulation.__file__).parent.glob("*.py"))
     code = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    folder = cache_folder(cues.values(), code, detector, frames, recipe.seed, recipe.attempt.min_face)
-    orders = [_Order(sample, count, folder / f"{fingerprint(sample.path)}-{sample.label}") for sample, count in wanted]
-    unfilled = [order for order in orders if len(_cached(order.file)) < order.count]
-    for _ in in_parallel(partial(_fill, recipe, detector, frames), unfilled, "simulation", jobs):
+    folders = {name: cache_folder([cue], code, astuple(simulator)) for name, cue in cues.items()}
+    orders = []
+    for sample, count in wanted:
+        key = f"{fingerprint(sample.path)}-{sample.label}"
+        orders.append(_Order(sample, count, {name: folder / key for name, folder in folders.items()}))
+    unfilled = [order for order in orders if min(map(len, order.cached().values())) < order.count]
+    for _ in in_parallel(partial(_fill, simulator, cues), unfilled, "simulation", jobs):
         pass
     return [
         _example(order.sample, number, Evidence(found, photo=frames == 1))
         for order in orders
-        for number, found in enumerate(_cached(order.file)[: order.count])
-        if found
+        for number, rows in zip(range(order.count), zip(*order.cached().values(), strict=False), strict=False)
+        if (found := {name: each for name, each in zip(cues, rows, strict=True) if each is not None})
     ]
 
 
-def _kind(sample: Sample, number: int) -> Kind:
-    kinds = _FROM_LIVE if sample.live else _FROM_ATTACK
-    return kinds[number % len(kinds)]
-
-
 def _example(sample: Sample, number: int, evidence: Evidence) -> Example:
-    if (kind := _kind(sample, number)) != "unchanged":
+    if (kind := kind_of(sample, number)) != "unchanged":
         sample = replace(sample, live=False, attack_type=f"simulated {kind}")
     return Example(sample, evidence, simulated=kind)
 
 
-def _cached(file: Path) -> list[dict[str, Array]]:
+def _cached(file: Path) -> list[Array | None]:
     try:
-        return arrays.unpack(file.read_bytes(), list[dict[str, Array]], _FORMAT, RecordError)
+        return [
+            each.get("rows") for each in arrays.unpack(file.read_bytes(), list[dict[str, Array]], _FORMAT, RecordError)
+        ]
     except (FileNotFoundError, RecordError):
         return []
 
 
-def _fill(recipe: Recipe, detector: str, frames: int, order: _Order) -> None:
-    """Each one has its own seed, so a larger order adds to a smaller one. Without a face it stays empty."""
-    made, cues = _cached(order.file), recipe.features(single_frame=frames == 1)
-    shots = list(_shots(order.sample, frames, detector, recipe.attempt.min_face))
-    sitters = [Sitter(shot) for shot in shots if order.sample.live and frames == 1]
-    for number in range(len(made), order.count):
-        if not shots:
-            made.append({})
-            continue
-        rng = np.random.default_rng([recipe.seed, zlib.crc32(shots[0].frames[0].tobytes()), number])
-        kind, moment = _kind(order.sample, number), rng.integers(len(shots))
-        if sitters:
-            shot = simulate_varied(sitters[moment], kind, rng)
-        else:
-            shot = simulate(shots[moment].frames, shots[moment].face, kind, rng)
-        made.append(_described(cues, shot, rng))
-    write_atomically(order.file, arrays.pack(made, _FORMAT))
-
-
-def _shots(sample: Sample, frames: int, detector: str, min_face: int) -> Iterator[Shot]:
-    for run in _runs(sample.path, frames):
-        faces = load_detector(detector).find(run[0])
-        # Of several faces in an attack, the largest may be the person who holds it.
-        if faces and faces[0].box.side >= min_face and (sample.live or len(faces) == 1):
-            face, (width, height) = faces[0].box, run[0].size
-            reach = _SURROUNDINGS * face.side
-            view = Box.around(face.centre, min(reach, width), min(reach, height)).moved_inside(width, height)
-            scale = min(1.0, _LARGEST_FACE / face.side)
-            size = round(view.width * scale), round(view.height * scale)
-            inside = face._replace(x=face.x - view.x, y=face.y - view.y).scaled(scale)
-            yield Shot([picture.rgb(view, size) for picture in run], inside)
-
-
-def _runs(path: Path, length: int) -> list[list[Picture]]:
-    """Runs of consecutive frames, spread evenly over a recording whose length is not known beforehand."""
-    runs: list[list[Picture]] = []
-    step = max(length, 8)
-    for index, picture in enumerate(islice(pictures_of(path), _FRAMES_READ)):
-        if index == len(runs) * step:
-            if len(runs) == max(2, _MOST_MOMENTS // length // 2 * 2):
-                runs, step = runs[::2], 2 * step
-            runs.append([])
-        if len(runs[-1]) < length:
-            runs[-1].append(picture)
-    return [run for run in runs if len(run) == length]
-
-
-def _described(cues: dict[str, Cue], shot: Shot, rng: np.random.Generator) -> dict[str, Array]:
-    """The box is set off a little, as another detector's or the tracker's would be."""
-    centre_x, centre_y = (shot.face_centre + rng.normal(0, 0.045 * shot.face_side, 2)).tolist()
-    face = Box.around((centre_x, centre_y), *shot.face[2:]).grown(float(np.exp(rng.normal(0, 0.08))))
-    views: list[View] = []
-    for index, frame in enumerate(shot.frames):
-        views.append(View(Picture.from_rgb(frame), face, index, tuple(views[-2:])))
-    described = {}
-    for name, cue in cues.items():
-        observations = [*map(cue.observe, views), cue.observe_last(views[-1]) if len(views) > 1 else None]
-        described[name] = cue.describe([cue.digest(each) for each in observations if each is not None])
-    return described
+def _fill(simulator: Simulator, cues: Mapping[str, Cue], order: _Order) -> None:
+    """Adds to what a smaller order has left."""
+    short = {name: made for name, made in order.cached().items() if len(made) < order.count}
+    first = min(map(len, short.values()), default=order.count)
+    added = list(simulator.describe(order.sample, {name: cues[name] for name in short}, range(first, order.count)))
+    for name, made in short.items():
+        entries = [{} if rows is None else {"rows": rows} for rows in made[:first] + [each.get(name) for each in added]]
+        write_atomically(order.files[name], arrays.pack(entries, _FORMAT))

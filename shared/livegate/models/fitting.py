@@ -69,7 +69,9 @@ def fit_classifier(settings: ClassifierSettings, rows: Floats, live: Array, seed
         return fit_svm(scaler, rows[kept], live[kept], settings.c, settings.gamma, settings.balanced)
     scaled = scaler(rows)
     if settings.kind == "pls":
-        components = min(settings.components, *scaled.shape)
+        components = min(settings.components, int(np.linalg.matrix_rank(scaled, tol=1e-6)))
+        if not components:
+            return Linear(np.zeros(rows.shape[1]), 0.0)
         regression = PLSRegression(components, scale=False).fit(scaled, np.where(live, 1.0, -1.0))
         weights, bias = regression.coef_[0], regression.predict(np.zeros_like(scaled[:1])).item()
     else:

@@ -37,7 +37,7 @@ class ClassifierSettings(MixtureSettings):
     scaling: Literal["z-score", "min-max"] = "z-score"
     balanced: bool = Field(True, description="Weigh the two classes equally.")
     components: int = Field(2, ge=1, description="pls.")
-    penalty: float = Field(0.005, ge=1e-5, description="ridge.")
+    penalty: float = Field(0.01, ge=1e-5, description="ridge.")
 
 
 class ClientSettings(MixtureSettings):
@@ -70,7 +70,7 @@ class CueRecipe(Section):
 
 
 class SimulationSettings(Section):
-    stills: int = Field(16, ge=3, le=250, description="Of each live sample; more for a small set, fewer for a large.")
+    stills: int = Field(10, ge=3, le=250, description="Of each live sample; more for a small set, fewer for a large.")
     enough_attacks: int = Field(5, ge=2, description="With fewer attack recordings, whole clips are simulated too.")
 
 

@@ -15,6 +15,8 @@ __all__ = ["Kind", "Shot", "Sitter", "simulate", "simulate_varied"]
 
 Kind = Literal["unchanged", "print", "screen", "borderless print", "borderless screen"]
 _MEDIA = {"print": Print, "screen": Screen}
+# What attacks show was mostly photographed elsewhere. Varying live people as often lets in real attacks.
+_VARIED_LIVE, _VARIED_SHOWN = 0.25, 0.5
 
 
 def simulate(frames: Sequence[Picture], face: Rectangle, kind: Kind, rng: np.random.Generator) -> Shot:
@@ -27,9 +29,12 @@ def simulate(frames: Sequence[Picture], face: Rectangle, kind: Kind, rng: np.ran
 
 
 def simulate_varied(sitter: Sitter, kind: Kind, rng: np.random.Generator) -> Shot:
-    """The same for a still of a live person, whose clothes, room and light change in every kind alike."""
-    shot = sitter.varied(rng)
-    return _filmed(shot, sitter.varied(rng) if kind in _MEDIA else shot, kind, rng)
+    """The same for a still of a live person, whose clothes, room and light may change too."""
+    shot = (
+        sitter.varied(rng) if rng.random() < (_VARIED_LIVE if kind == "unchanged" else _VARIED_SHOWN) else sitter.shot
+    )
+    room = sitter.varied(rng) if kind in _MEDIA and rng.random() < _VARIED_LIVE else sitter.shot
+    return _filmed(shot, room, kind, rng)
 
 
 def _filmed(shot: Shot, room: Shot, kind: Kind, rng: np.random.Generator) -> Shot:

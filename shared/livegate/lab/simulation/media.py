@@ -59,7 +59,7 @@ class Medium(ABC):
         if self.fills_view:
             return 0, 0, width, height
         rng, side, (x, y) = self.rng, self.shot.face_side, self.shot.face_centre
-        reach = log_uniform(rng, 0.55, 0.85) if rng.random() < 0.3 else log_uniform(rng, 0.6, 1.6)
+        reach = log_uniform(rng, 0.55, 0.85) if rng.random() < 0.3 else log_uniform(rng, 0.6, 1.9)
         left, right = side * reach * rng.uniform(0.85, 1.2, 2)
         above, below = side * rng.uniform(0.7, 0.7 + 0.6 * reach), side * rng.uniform(0.65, 0.7 + reach)
         # Some room is kept at the frame's edges for the margin.
