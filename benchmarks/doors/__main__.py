@@ -28,7 +28,7 @@ _WAITING_CAMERAS = 4  # one alone costs too little to count in clock ticks
 @click.option("--cameras", type=click.IntRange(1, 1000), default=200, show_default=True, help="Of the large gateway.")
 @click.option("--seconds", type=click.IntRange(1), default=20, show_default=True, help="Of each CPU measurement.")
 def main(model: str | None, claims: int, cameras: int, seconds: int) -> None:
-    """Measure claim to decision, a waiting 1080p camera, and a gateway with many cameras. Exits 1 on a missed target."""
+    """Time claims, and measure a waiting 1080p camera and a gateway with many. Exits 1 on a missed target."""
     figures: dict[str, Any] = {"footage": "generated", "cores": os.cpu_count()}
 
     def note(name: str, values: dict[str, Any]) -> None:
@@ -54,10 +54,11 @@ def main(model: str | None, claims: int, cameras: int, seconds: int) -> None:
             note("waiting_1080p_4mbit", {"cameras": _WAITING_CAMERAS, **cost, "core_percent_each": each})
         with Publisher(small, url := server.url("small")):
             with gateway_with(stack, url, 1) as (_, names):
-                note("claims_480p_1mbit", alone := claim_times(http, names, claims))
+                note("claims_480p_1mbit", alone := claim_times(stack, http, names, claims))
             with gateway_with(stack, url, cameras) as (gateway, names):
                 cost = waiting_cost(gateway, seconds)
-                note("many_480p_1mbit", {"cameras": cameras, **cost, **claim_times(http, names, claims)})
+                note("many_480p_1mbit", {"cameras": cameras, **cost, **claim_times(stack, http, names, claims)})
+    figures["load_average"] = round(os.getloadavg()[0], 1)
     judged = alone["outcomes"].get("judged", 0) >= 0.95 * claims  # a refusal is quick, and would flatter the times
     figures["targets_met"] = judged and alone["p95_ms"] <= _MOST_P95_MS and each < _MOST_CORE_PERCENT
     click.echo(json.dumps(figures))

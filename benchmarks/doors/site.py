@@ -48,10 +48,12 @@ def waiting_cost(gateway: Service, seconds: float) -> dict[str, float]:
     }
 
 
-def claim_times(http: httpx.Client, cameras: Sequence[str], count: int) -> dict[str, Any]:
+def claim_times(stack: Stack, http: httpx.Client, cameras: Sequence[str], count: int) -> dict[str, Any]:
     """One claim after another, timed at the caller. Every answer counts, whatever its verdict."""
     rng, times, outcomes = random.Random(0), [], Counter[str]()
     for number in range(-_WARM_UP_CLAIMS, count):
+        if number == 0:
+            used = _cpu_of_services(stack)
         time.sleep(rng.uniform(*_PAUSES))
         began = time.perf_counter()
         response = http.post("/v1/claims", json={"camera": rng.choice(cameras), "claimed_id": "badge"})
@@ -59,7 +61,12 @@ def claim_times(http: httpx.Client, cameras: Sequence[str], count: int) -> dict[
             times.append(1000 * (time.perf_counter() - began))
             outcomes[response.raise_for_status().json()["reason"] or "judged"] += 1
     p50, p95, most = np.percentile(times, [50, 95, 100]).round().tolist()
-    return {"p50_ms": p50, "p95_ms": p95, "max_ms": most, "outcomes": dict(outcomes)}
+    cpu = {name: round(1000 * (now - used[name]) / count) for name, now in _cpu_of_services(stack).items()}
+    return {"p50_ms": p50, "p95_ms": p95, "max_ms": most, "outcomes": dict(outcomes), "cpu_ms_a_claim": cpu}
+
+
+def _cpu_of_services(stack: Stack) -> dict[str, float]:
+    return {name: sum(_cpu_seconds(copy.pid) for copy in copies) for name, copies in stack.services.items()}
 
 
 def _cpu_seconds(pid: int) -> float:

@@ -49,6 +49,7 @@ class ScriptedCamera(socketserver.ThreadingTCPServer):
         self.reply = self.login = None  # `reply` answers every request
         self.control, self.drop_packet, self.paused, self.closed = "trackID=1", False, False, False
         self.requests, self.connections, self.most_viewers, self.viewers = [], 0, 0, 0
+        self.nonce, self.kept_alive = 'nonce="1f"', 0
         vars(self).update(faults)
 
     def __enter__(self):
@@ -76,11 +77,11 @@ class _Handler(socketserver.StreamRequestHandler):
         camera.requests.append((method, url))
         if camera.reply is not None:
             return self._write(camera.reply)
-        status, lines, body, proof = "200 OK", [], "", headers["Authorization"]
-        if camera.login and not (proof and digest_is_right(proof, method, *camera.login, "sha256")):
+        status, lines, body, proof = "200 OK", [], "", headers.get("Authorization", "")
+        if camera.login and not (camera.nonce in proof and digest_is_right(proof, method, *camera.login, "sha256")):
             status = "401 Unauthorized"
             lines = ['WWW-Authenticate: Basic realm="a"']
-            lines += ['WWW-Authenticate: Digest realm="a, b", nonce="1f", algorithm=SHA-256, qop="auth,auth-int"']
+            lines += [f'WWW-Authenticate: Digest realm="a, b", {camera.nonce}, algorithm=SHA-256, qop="auth,auth-int"']
         elif method == "OPTIONS":
             lines = ["Public: DESCRIBE, SETUP, PLAY, GET_PARAMETER, TEARDOWN"]
         elif method == "DESCRIBE":
@@ -92,6 +93,8 @@ class _Handler(socketserver.StreamRequestHandler):
             lines = ["Session: 12AB; timeout=1", "Transport: RTP/AVP/TCP;unicast;interleaved=4-5"]
         elif headers["Session"] != "12AB":
             status = "454 Session Not Found"
+        elif method == "GET_PARAMETER":
+            camera.kept_alive += 1
         head = [f"RTSP/1.0 {status}", f"CSeq: {headers['CSeq']}", f"content-length: {len(body)}", *lines]
         self._write("\r\n".join([*head, "", body]).encode())
         if method == "PLAY" and status == "200 OK":

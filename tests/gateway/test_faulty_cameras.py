@@ -28,9 +28,10 @@ def test_wild_timestamps_and_parameter_sets_that_are_only_described_do_no_harm(p
         site.health(state="online", width=320)
         time.sleep(2.3)
         assert site.decision(site.claim()).verdict == "live"
+        camera.nonce, camera.kept_alive = 'nonce="2e"', 0
+        wait_for(lambda: camera.kept_alive > 1, "keep-alives with the new nonce", 20)
     assert camera.connections == 1
     assert ("SETUP", f"{camera.url}/trackID=1") in camera.requests
-    assert ("GET_PARAMETER", camera.url) in camera.requests, "the session must be kept alive"
     wait_for(lambda: camera.requests[-1][0] == "TEARDOWN", "the session to be ended")
 
 
@@ -87,6 +88,12 @@ def test_reports_without_frames_are_a_stall_and_a_stream_after_it_is_new(packets
     first, second = (list(headers) for _, headers in streams)
     assert (first[0]["seq"], first[-1]["failed"]) == ("0", "camera_offline")
     assert second[0]["seq"] == "1", "a face that is already in view must not get a second try"
+
+
+def test_frames_without_a_keyframe_are_named_as_the_fault(packets, monkeypatch):
+    monkeypatch.setattr("livegate_services.gateway.camera._KEYFRAME_PATIENCE", 0.5)
+    with ScriptedCamera(packets[1:25]) as camera, running({"door": {"url": camera.url}}) as site:
+        assert "no keyframe" in site.health(state="offline").error
 
 
 def test_no_address_but_the_cameras_is_ever_opened(packets):

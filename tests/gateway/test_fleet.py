@@ -75,6 +75,27 @@ def test_frames_from_an_outage_are_dropped_and_the_camera_stays_connected(pictur
     assert REGISTRY.get_sample_value("livegate_gateway_dropped_records_total") > dropped + 10
 
 
+def test_a_flush_that_hangs_and_fails_holds_up_no_frame(pictures, caplog):
+    site, release = Site(MemoryTransport()), threading.Event()
+    producer = site.transport.producer()
+
+    def flush():
+        release.wait(30)
+        raise TransportError("a partition is away")
+
+    producer.flush, site.transport.producer = flush, lambda: producer
+    with MjpegCamera(pictures) as camera:
+        settings = Settings(gateway={"cameras": {"door": {"url": camera.url}}})
+        with serving(gateway.build(settings, site.transport, settings.gateway.cameras)) as service:
+            site.health(state="online")
+            time.sleep(1.2)
+            frames = site.frames(site.claim())
+            assert [frame.seq for frame in frames] == list(range(len(frames)))
+            release.set()
+            wait_for(lambda: not service.is_ready, "the loss to be noticed")
+    assert "a partition is away" in caplog.text
+
+
 def test_gateways_of_a_group_share_the_cameras_and_take_over_through_kafka(
     tmp_path, pictures, kafka_settings, redis_settings, model_dir
 ):

@@ -21,13 +21,13 @@ from livegate_services.gateway.attempts import Attempt, Request, Stream
 from livegate_services.gateway.measures import Measures
 from livegate_services.gateway.outbox import Outbox
 from livegate_services.gateway.ring import Arrival, Ring
-from livegate_services.gateway.sources.base import Break, CameraError, LoginError, Patience
+from livegate_services.gateway.sources.base import Break, CameraError, LoginError, Patience, refuse_if_oversized
 
 log = logging.getLogger(__name__)
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 4.0  # seconds between connections
 _LOGIN_PAUSE = 60.0  # cameras lock an account after a few wrong passwords in a row
-_STEADY_SECONDS = 5.0
+_STEADY_SECONDS, _KEYFRAME_PATIENCE = 5.0, 30.0
 _MOST_ATTEMPTS = 8
 
 
@@ -46,7 +46,8 @@ class Camera:
         self._measures = Measures()
         self._state: State = "connecting"
         self._error: str | None = None
-        self._since, self._report_due, self._latest = time.time(), 0.0, 0.0
+        self._since, self._report_due = time.time(), 0.0
+        self._latest = self._usable = 0.0  # when a frame last came, and one that can be decoded
         self._reconnects = self._frames = self._bytes = 0
         self._decodable = self._resumed = False
 
@@ -106,14 +107,16 @@ class Camera:
                     pause = _FIRST_PAUSE
                 self._reconnects += 1
                 metrics.RECONNECTS.labels(self.name).inc()
+                # A camera that is starting up may refuse the right password once.
+                locks = isinstance(problem, LoginError) and (self._error == str(problem) or not self._resumed)
                 self._drop_connection()
                 self._change("offline", str(problem))
-            self._stop.wait(_LOGIN_PAUSE if isinstance(problem, LoginError) else pause * random.uniform(0.75, 1))
+            self._stop.wait(_LOGIN_PAUSE if locks else pause * random.uniform(0.75, 1))
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     def _connect(self) -> CameraError:
         """Returns why the connection ended."""
-        patience = Patience(self._gateway.stall, self._stop)
+        patience, self._usable = Patience(self._gateway.stall, self._stop), time.monotonic()
         try:
             with closing(sources.packets(self.settings, patience)) as packets:
                 for packet in packets:
@@ -133,8 +136,13 @@ class Camera:
         return CameraError("the stream ended")
 
     def _take(self, packet: Packet, now: float) -> None:
+        refuse_if_oversized(len(packet.data))
         keyframe, self._latest = packet.is_keyframe, now
-        if not (keyframe or self._decodable):
+        if keyframe or self._decodable:
+            self._usable = now
+        elif now - self._usable > _KEYFRAME_PATIENCE:
+            raise CameraError(f"no keyframe came in {_KEYFRAME_PATIENCE:g} s; set the camera to one a second")
+        else:
             return
         if self.settings.rotation:
             packet = replace(packet, rotation=(packet.rotation + self.settings.rotation) % 360)

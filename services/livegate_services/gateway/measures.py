@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
-from livegate.errors import MediaError
-from livegate.video.decoder import Decoder
+import av
+
+from livegate import limits
 from livegate.video.packets import INTER_CODED, Packet
 from livegate_services.gateway.sources import jpeg
 
@@ -61,8 +62,13 @@ def _jpeg_size(data: bytes) -> tuple[int, int] | None:
 
 
 def _decoded_size(keyframe: Packet) -> tuple[int, int] | None:
-    decoder = Decoder(keyframe.codec)
-    with suppress(MediaError):
-        for _, frame in decoder.decode(keyframe, 0) or decoder.drain():
+    """Not by `video.Decoder`, whose imports would double a gateway's memory."""
+    decoder = av.VideoCodecContext.create(keyframe.codec, "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.thread_count, decoder.options = 1, {"max_pixels": str(limits.VIDEO_PIXELS)}
+    packet = av.Packet(len(keyframe.data))  # padded, as FFmpeg needs
+    packet.update(keyframe.data)
+    with suppress(av.FFmpegError):
+        for frame in decoder.decode(packet) or decoder.decode(None):
             return frame.width, frame.height
     return None

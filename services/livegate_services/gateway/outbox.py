@@ -6,7 +6,7 @@ import time
 from collections import deque
 from contextlib import closing
 
-from livegate.errors import TransportError
+from livegate.errors import LivegateError, TransportError
 from livegate.pipeline.records import Record
 from livegate.stream.transport import Producer, Transport
 from livegate_services.gateway import metrics
@@ -54,33 +54,46 @@ class Outbox:
         while True:
             try:
                 with closing(self._transport.producer()) as producer:
-                    self.is_connected = True
                     self._send_until_closed(producer)
-            except TransportError as problem:
-                log.warning("frames are lost until the broker is back: %s", problem)
-                metrics.DROPPED.inc()
-            self.is_connected = False
+            except LivegateError as problem:
+                self._note_loss(problem)
             if self._closing:
                 return
             time.sleep(_RETRY_SECONDS)
 
     def _send_until_closed(self, producer: Producer) -> None:
-        flushed = time.monotonic()
-        while self._queues or not self._closing:
-            for queued, record in self._next_round():
-                if time.monotonic() - queued > _OLDEST:
-                    metrics.DROPPED.inc()
-                else:
-                    producer.send(record)
-            if time.monotonic() - flushed > _FLUSH_SECONDS:  # only a flush tells of lost records
-                producer.flush()
-                flushed = time.monotonic()
+        self.is_connected, done = True, threading.Event()
+        threading.Thread(target=self._notice_losses, args=(producer, done), name="receipts", daemon=True).start()
+        try:
+            while self._queues or not self._closing:
+                for queued, record in self._next_round():
+                    if time.monotonic() - queued > _OLDEST:
+                        metrics.DROPPED.inc()
+                    else:
+                        producer.send(record)
+        finally:
+            done.set()
         producer.flush()
+
+    def _notice_losses(self, producer: Producer, done: threading.Event) -> None:
+        """Only a flush tells of them. On the sending thread, one partition that is away would hold up all cameras."""
+        while not done.wait(_FLUSH_SECONDS):
+            try:
+                producer.flush()
+            except TransportError as problem:
+                self._note_loss(problem)
+            else:
+                self.is_connected |= not done.is_set()
+
+    def _note_loss(self, problem: LivegateError) -> None:
+        log.warning("frames are lost until the broker takes them again: %s", problem)
+        metrics.DROPPED.inc()
+        self.is_connected = False
 
     def _next_round(self) -> list[tuple[float, Record]]:
         """One record of each camera."""
         with self._changed:
-            self._changed.wait_for(lambda: self._queues or self._closing, _FLUSH_SECONDS)
+            self._changed.wait_for(lambda: self._queues or self._closing)
             taken = [queue.popleft() for queue in self._queues.values()]
             self._queues = {key: queue for key, queue in self._queues.items() if queue}
             return taken

@@ -6,6 +6,7 @@ import time
 from collections.abc import Generator
 from enum import Enum, auto
 
+from livegate import limits
 from livegate.errors import LivegateError
 from livegate.settings.gateway import CameraSettings
 from livegate.video.packets import Packet
@@ -53,6 +54,11 @@ class Patience:
         if self._fed:
             return CameraError(f"the camera sent no frame for {self.stall:g} s")
         return CameraError(f"no frame came within {self.opening:g} s; is the camera at its limit of viewers?")
+
+
+def refuse_if_oversized(frame_bytes: int) -> None:
+    if frame_bytes > limits.RECORD_BYTES:
+        raise CameraError(f"a frame is larger than {limits.RECORD_BYTES >> 20} MB")
 
 
 def refusal(camera: CameraSettings, status: int) -> CameraError:

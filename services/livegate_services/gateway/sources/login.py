@@ -6,7 +6,7 @@ import re
 import secrets
 
 _HASHES = {"MD5": hashlib.md5, "SHA-256": hashlib.sha256}
-_PARAMETER = re.compile(r'(\w{1,20}) *= *(?:"([^"\r\n]*)"|([^\s,]+))')
+_PARAMETER = re.compile(r'(\w{1,20}) *= *(?:"([ !#-~]*)"|([!#-+\--~]+))')
 
 
 class Login:
@@ -24,7 +24,7 @@ class Login:
             if challenge.lower().startswith("digest") and "nonce" in values and known:
                 self._digest, self._uses = values, 0
                 return True
-        self._basic = any(challenge.lower().startswith("basic") for challenge in challenges)
+        self._basic = not self._digest and any(challenge.lower().startswith("basic") for challenge in challenges)
         return self._basic
 
     def proof(self, method: str, url: str) -> str | None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import httpx
 
-from livegate import limits
 from livegate.settings.gateway import CameraSettings
 from livegate.video.packets import Packet
 from livegate_services.gateway.sources import jpeg
@@ -15,6 +14,7 @@ from livegate_services.gateway.sources.base import (
     Patience,
     network_error,
     refusal,
+    refuse_if_oversized,
     tls_context,
 )
 
@@ -71,8 +71,7 @@ class Pictures:
             del data[: end + 2 if following < 0 else following]
             self._scan = 0
             yield picture
-        if len(data) > limits.RECORD_BYTES:
-            raise CameraError(f"a frame is larger than {limits.RECORD_BYTES >> 20} MB")
+        refuse_if_oversized(len(data))
 
     def _find_scan(self) -> bool:
         data = self._data

@@ -1,8 +1,7 @@
 """RTP packets (RFC 3550) to frames. Timestamps are never read, so a camera's clock cannot upset anything."""
 
-from livegate import limits
 from livegate.video.packets import Packet
-from livegate_services.gateway.sources.base import Break, CameraError, Feed
+from livegate_services.gateway.sources.base import Break, Feed, refuse_if_oversized
 from livegate_services.gateway.sources.rtp_jpeg import JpegFrames
 from livegate_services.gateway.sources.rtp_nal import AccessUnits
 from livegate_services.gateway.sources.sdp import Description
@@ -30,8 +29,7 @@ class Receiver:
             payload = packet[_HEADER_BYTES:] if packet[0] == _PLAIN else _payload(packet)
             frames.add(payload, packet[1] >= _MARKER)
             self._held = 0 if done else self._held + len(packet)
-            if self._held > limits.RECORD_BYTES:
-                raise CameraError(f"a frame is larger than {limits.RECORD_BYTES >> 20} MB")
+            refuse_if_oversized(self._held)
             while done:
                 data = done.popleft()
                 yield Break.LOST if data is None else Packet(self._codec, data)

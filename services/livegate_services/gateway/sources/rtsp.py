@@ -28,7 +28,7 @@ _READ_BYTES = 2**16
 _WAKE_SECONDS = 0.25
 _INTERLEAVED = ord("$")
 _STATUS = re.compile(rb"RTSP/\d\.\d +(\d{3})")
-_NOT_RTSP = "the answer is not RTSP; check the port"
+_NOT_RTSP = "what the camera sends is not RTSP; check the port"
 
 
 def packets(camera: CameraSettings, patience: Patience) -> Feed:
@@ -65,13 +65,14 @@ class _Connection:
             else:
                 self._receive()
 
-    def rtp(self, channel: int) -> list[bytes]:
-        """The packets of one read. Messages are passed over: they answer keep-alives."""
+    def rtp(self, channel: int) -> tuple[list[bytes], list[str]]:
+        """The packets of one read, and the challenges in any answer to a keep-alive."""
         self._receive()
-        found = self._split(channel)
-        while self._message():
+        found, challenges = self._split(channel), []
+        while message := self._message():
+            challenges += message[1].get_all("WWW-Authenticate", [])
             found += self._split(channel)
-        return found
+        return found, challenges
 
     def close(self) -> None:
         with suppress(OSError):
@@ -146,7 +147,10 @@ class _Session:
         due = time.monotonic() + interval
         try:
             while True:
-                yield from receiver.take(self._connection.rtp(channel))
+                found, challenges = self._connection.rtp(channel)
+                yield from receiver.take(found)
+                if challenges and self._login:  # its nonce has expired; the next keep-alive is still in time
+                    self._login.accept(challenges)
                 if time.monotonic() > due:
                     due = time.monotonic() + interval
                     self._connection.send(self._request(keep_alive, description.session_url))
