@@ -96,15 +96,19 @@ def queries() -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def measure(http: httpx.Client) -> dict[str, Any]:
-    """Each query's time is the median of its repeats."""
+    """Each query's time is the median of its repeats. CPU time is the client's and the bridge's, not PostgreSQL's."""
     timed: dict[str, list[tuple[float, dict[str, Any]]]] = {}
+    cpu: dict[str, float] = {}
     for path, query in queries():
+        began = time.process_time()
         answers = (http.get(f"/v1/{path}", params=query).raise_for_status() for _ in range(_REPEATS))
         milliseconds = statistics.median(answer.elapsed.total_seconds() * 1000 for answer in answers)
         timed.setdefault(path, []).append((round(milliseconds, 1), query))
+        cpu[path] = max(cpu.get(path, 0), (time.process_time() - began) / _REPEATS)
     return {
         path: {
             "queries": len(found),
+            "most_cpu_ms": round(cpu[path] * 1000, 1),
             "median_ms": statistics.median_low(each[0] for each in found),
             **dict(zip(("worst_ms", "worst"), max(found, key=lambda each: each[0]), strict=True)),
         }
@@ -136,7 +140,7 @@ def main(decisions: int, postgres: bool, keep: Path | None) -> None:
         http.delete("/v1/clients/nobody").raise_for_status()
         erasure = http.delete("/v1/clients/person-8").raise_for_status().elapsed.total_seconds()
     worst = max(each["worst_ms"] for each in found.values())
-    facts = {"database": "postgresql" if postgres else "sqlite", "decisions": held, "stored_a_second": rate}
+    facts = {"database": "postgresql" if postgres else "sqlite", "held": held, "stored_a_second": rate}
     print(json.dumps(facts | found | {"erasure_ms": round(erasure * 1000), "within_target": worst <= TARGET_MS}))
 
 

@@ -27,12 +27,13 @@ class PostgresServer(Process):
         data, port = self._home / "data", free_port()
         options = ["--no-sync", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", f"--username={_USER}"]
         run(*become, find_program("initdb"), *options, f"--pwfile={self._home / 'password'}", data)
-        command = [*become, find_program("postgres"), "-D", data, "-h", HOST, "-p", str(port), "-k", ""]
+        command = [*become, find_program("postgres"), "-D", data, "-h", HOST, "-p", str(port), "-k", "", "-F"]
         super().__init__(command, folder.resolve() / "postgres.log", port)
         self.folder = self._home
 
     def __exit__(self, *_: object) -> None:
-        self.stop()
+        self.send(signal.SIGQUIT)  # nothing needs to be written out
+        self.wait(30)
         shutil.rmtree(self._home)
 
     def ready(self) -> bool:

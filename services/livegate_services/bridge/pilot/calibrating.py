@@ -5,7 +5,6 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -131,7 +130,7 @@ class Calibrator:
                             person_of(capture.decision.get("claimed_id")), capture.id + SUFFIX
                         )
                         (folder / name).write_bytes(clip)
-                        samples[capture.id] = replace(sample_of(capture, folder / name), subject="")
+                        samples[capture.id] = sample_of(capture, folder / name)
                 for gone in samples.keys() - {each.id for each in self._records.captures.labelled()}:
                     samples.pop(gone).path.unlink(missing_ok=True)  # erased while it was being copied
                 save_model(model, folder / "model")

@@ -119,10 +119,6 @@ class Captures:
         with self._database.writing() as connection:
             return connection.execute(chosen.values(label=labelling.label, attack_type=labelling.attack_type)).rowcount
 
-    def delete(self, capture: str) -> bool:
-        with self._database.writing() as connection:
-            return bool(self.remove(connection, captures.c.id == capture))
-
     def expire(self) -> bool:
         """Delete some of the expired captures, and say whether there were any."""
         some = select(captures.c.id).where(~self._unexpired()).limit(_EXPIRED_AT_ONCE)

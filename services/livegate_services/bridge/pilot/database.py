@@ -17,6 +17,7 @@ from livegate.settings.pilot import PilotSettings
 FILE = "history.sqlite"
 MIGRATIONS = Path(__file__).with_name("migrations")
 _WRITERS_LOCK = 0x4C69766567617465  # any number that other programs on the server are unlikely to use
+REWRITTEN_BYTES = 64 * 2**20
 _PATIENCE = 10  # seconds
 
 
@@ -48,11 +49,17 @@ class Database:
         """One that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
         return sqlite.insert(table) if self._file else postgresql.insert(table)
 
-    def scrub(self) -> bool:
-        """Empty SQLite's write-ahead log, which holds deleted rows. False if a reader kept it busy."""
+    def scrub(self, rewrite: bool = False) -> bool:
+        """Empty SQLite's write-ahead log, which holds deleted rows. False if a reader kept it busy.
+
+        A deleted row is overwritten, but not the copies left where it lay before its page was rearranged. `rewrite`
+        removes those too, if the file is so small that the next erasure need not wait for it.
+        """
         if not self._file:
             return True
         with self._errors(), self._writer, self._engine.connect().execution_options(begin="") as connection:
+            if rewrite and self._file.stat().st_size <= REWRITTEN_BYTES:
+                connection.execute(text("VACUUM"))
             return not connection.scalar(text("PRAGMA wal_checkpoint(TRUNCATE)"))
 
     def close(self) -> None:

@@ -17,18 +17,25 @@ _VISIT_FRAMES = 150
 
 
 class Footage:
-    """What some cameras have sent since a moment. `attempts` are those that are wanted, besides continuous streams."""
+    """The frames sent since a moment for some attempts, each given as its camera and its name."""
 
     def __init__(self, transport: Transport, attempts: Collection[tuple[str, str]], since: float) -> None:
-        wanted = {*attempts, *((camera, attempt.rpartition("-")[0]) for camera, attempt in attempts)}
+        starts = dict.fromkeys(attempts, 0)
+        for camera, attempt in attempts:
+            if visit := _visit(attempt):
+                starts[camera, visit[0]] = min(visit[1], starts.get((camera, visit[0]), visit[1]))
         partitions = {transport.partition_of(Topic.FRAMES, camera) for camera, _ in attempts}
         self._frames: dict[tuple[str, str], dict[int, tuple[float, Frame]]] = defaultdict(dict)
         held = 0
         for record in transport.recent(Topic.FRAMES, since, partitions):
-            if (key := (record.key, record.headers.get("attempt", ""))) in wanted and (frame := _frame_in(record)):
-                if (held := held + len(record.value)) > _HELD_BYTES:
-                    break
-                self._frames[key].setdefault(frame.seq, (record.time, frame))
+            key = record.key, record.headers.get("attempt", "")
+            if key not in starts or not (frame := _frame_in(record)) or frame.seq in self._frames[key]:
+                continue
+            if frame.continuous and frame.seq <= starts[key] and frame.packet.is_keyframe:
+                held -= sum(len(each.packet.data) for _, each in self._frames.pop(key).values())
+            if (held := held + len(record.value)) > _HELD_BYTES:
+                break
+            self._frames[key][frame.seq] = record.time, frame
 
     def ending(self, camera: str, attempt: str) -> Frame | None:
         frames = self._frames.get((camera, attempt), {})
@@ -36,11 +43,10 @@ class Footage:
 
     def packets(self, camera: str, attempt: str, until: float = float("inf")) -> list[Packet]:
         """From a keyframe to the first gap. Those that were no evidence are `trimmed`."""
-        stream, _, number = attempt.rpartition("-")
         if frames := self._frames.get((camera, attempt)):
             start, shown, most = 0, 0, limits.ATTEMPT_RECORDS
-        elif (frames := self._frames.get((camera, stream))) and number.isdecimal():
-            shown = int(number)
+        elif (visit := _visit(attempt)) and (frames := self._frames.get((camera, visit[0]))):
+            shown = visit[1]
             start = max(
                 (seq for seq, (_, each) in frames.items() if seq <= shown and each.packet.is_keyframe), default=-1
             )
@@ -54,6 +60,12 @@ class Footage:
             # Only the first frame needs the headers that say what the stream is.
             packets.append(replace(first, data=frame.packet.data, trimmed=frame.decode_only or frame.seq < shown))
         return packets
+
+
+def _visit(attempt: str) -> tuple[str, int] | None:
+    """A visit is named after its continuous stream and its first frame."""
+    stream, _, seq = attempt.rpartition("-")
+    return (stream, int(seq)) if seq.isdecimal() else None
 
 
 def _frame_in(record: Record) -> Frame | None:

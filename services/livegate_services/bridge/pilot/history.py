@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
-from sqlalchemy import ColumnElement, Connection, case, delete, func, select, union_all
+from sqlalchemy import ColumnElement, Connection, bindparam, case, delete, func, select
 
 from livegate.pipeline.decisions import Decision, Verdict
 from livegate.reasons import Reason
@@ -94,17 +94,21 @@ class History:
     def search(self, search: Search) -> tuple[list[str], str | None]:
         """Each decision's JSON as it was stored, and the cursor of the next page."""
         since, until = self.span(search)
-        conditions = [decisions.c.at >= since, decisions.c.at < until, search.rest_of(decisions)]
-        conditions += matching(search.camera, [person_of(search.client)] if search.client else None)
-        newest = select(decisions.c.at, decisions.c.number).where(*conditions)
-        newest = newest.order_by(decisions.c.at.desc(), decisions.c.number.desc()).limit(search.limit + 1)
+        run = select(decisions.c.at, decisions.c.number).where(
+            decisions.c.outcome == bindparam("outcome"),
+            decisions.c.at >= bindparam("since"),
+            search.rest_of(decisions, until),
+            *matching(search.camera, [person_of(search.client)] if search.client else None),
+        )
+        run = run.order_by(decisions.c.at.desc(), decisions.c.number.desc()).limit(search.limit + 1)
+        newest: list[Any] = []
         with self.database.reading() as connection:
-            if not (outcomes := self.outcomes(connection, search)):
-                return [], None
-            runs = union_all(*(newest.where(decisions.c.outcome == each).subquery().select() for each in outcomes))
-            merged = runs.subquery()
-            order = merged.c.at.desc(), merged.c.number.desc()
-            rows, cursor = search.cut(connection.execute(select(merged).order_by(*order).limit(search.limit + 1)).all())
+            for outcome in self.outcomes(connection, search):
+                newest += connection.execute(run, {"outcome": outcome, "since": since})
+                newest = sorted(newest, key=tuple, reverse=True)[: search.limit + 1]
+                if len(newest) > search.limit:  # nothing older can get onto the page
+                    since = newest[-1].at
+            rows, cursor = search.cut(newest)
             found = bodies(connection, [row.number for row in rows])
         return [found[row.number] for row in rows if row.number in found], cursor
 

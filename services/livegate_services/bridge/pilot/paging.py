@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import ColumnElement, Row, Table, and_, or_, true
+from sqlalchemy import ColumnElement, Row, Table, and_, or_
 
 MOST_ROWS = 1000
 
@@ -17,11 +17,10 @@ class Paged(BaseModel):
         None, description="The `next` of the page before."
     )
 
-    def rest_of(self, table: Table) -> ColumnElement[bool]:
-        if self.before is None:
-            return true()
-        at, number = map(int, self.before.split("-"))
-        return and_(table.c.at <= at, or_(table.c.at < at, table.c.number < number))
+    def rest_of(self, table: Table, until: int = 2**62) -> ColumnElement[bool]:
+        """With one upper bound on the time: given two, SQLite may seek by the looser."""
+        at, number = map(int, self.before.split("-")) if self.before else (until, 0)
+        return and_(table.c.at < min(at + 1, until), or_(table.c.at < at, table.c.number < number))
 
     def cut(self, rows: Sequence[Row[Any]]) -> tuple[Sequence[Row[Any]], str | None]:
         """`rows` has one more than the limit if there is a next page."""

@@ -1,7 +1,7 @@
 """All that the bridge keeps about people, with the two things that apply to all of it: erasure and expiry."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -34,6 +34,7 @@ def erase_forgotten(settings: Settings, store: Store) -> None:
         records = Records(settings)
         with closing(records.database):
             records.erase(store.clients.erasures(0))
+            records.scrub()
 
 
 class Records:
@@ -44,12 +45,15 @@ class Records:
         self.audit = Audit(self.database, settings.pilot.audit_days)
         self.captures = Captures(self.database, settings.pilot)
         self.scratch = Scratch(folder / "scratch")
-        self.needs_scrub = True
+        self._deleted = self._erased = False
 
-    def erase(self, notes: Iterable[tuple[float, str]], actor: str | None = None) -> None:
+    def erase(self, notes: Sequence[tuple[float, str]], actor: str | None = None) -> None:
         """Carry out the store's notes of `forget`: each a time, and the digest of a client's id."""
+        if not notes:
+            return
+        known = select(tables.erasures).where(tables.erasures.c.at >= round(min(notes)[0] * 1000))
         with self.database.reading() as connection:
-            done = {(row.person, row.at) for row in connection.execute(select(tables.erasures))}
+            done = {(row.person, row.at) for row in connection.execute(known)}
         for seconds, digest in notes:
             person, at = tables.person_with(digest), round(seconds * 1000)
             if actor or (person, at) not in done:
@@ -59,26 +63,37 @@ class Records:
                 )
                 self._erase(person, at, event)
             self.scratch.erase(person, seconds)
-        self.scrub()
+
+    def delete_capture(self, capture: str) -> bool:
+        with self.database.writing() as connection:
+            removed = self.captures.remove(connection, tables.captures.c.id == capture)
+        self._deleted = True
+        return bool(removed)
 
     def expire(self) -> bool:
         """Whether there is more to do."""
         self.scratch.expire()
         with self.database.writing() as connection:
             outlived = tables.erasures.c.at < tables.milliseconds() - ERASURE_DAYS * tables.DAY
-            self.needs_scrub |= bool(connection.execute(delete(tables.erasures).where(outlived)).rowcount)
+            connection.execute(delete(tables.erasures).where(outlived))
         end = time.monotonic() + _EXPIRY_SECONDS
         for part in (self.captures, self.audit, self.history):
             while part.expire():
-                self.needs_scrub = True
+                self._deleted = True
                 if time.monotonic() > end:
                     return True
         return False
 
     def scrub(self) -> None:
-        if self.needs_scrub:
-            self.needs_scrub = False  # first, or a deletion in another thread could be missed
-            self.needs_scrub |= not self.database.scrub()
+        """Take what has been deleted off the disk, as far as the database allows."""
+        if self._deleted or self._erased:
+            rewrite, done = self._erased, False
+            self._deleted = self._erased = False  # first, or a deletion in another thread could be missed
+            try:
+                done = self.database.scrub(rewrite)
+            finally:
+                if not done:
+                    self._deleted = True
 
     def _erase(self, person: int, at: int, event: Event) -> None:
         decisions, captures, audit = (
@@ -93,4 +108,4 @@ class Records:
             self.captures.remove(connection, captures)
             connection.execute(update(tables.audit).where(audit).values(person=None, subject=None))
             self.audit.write(connection, [event])
-        self.needs_scrub = True
+        self._erased = True

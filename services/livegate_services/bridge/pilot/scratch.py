@@ -28,6 +28,8 @@ class Scratch:
 
     def erase(self, person: int, moment: float) -> None:
         """Copies made well after the erasure can only be of later attempts."""
+        if moment < time.time() - 2 * LONGEST_SECONDS:
+            return
         for path in self._folder.glob(f"*/{self.name(person, '*')}"):
             with suppress(FileNotFoundError):
                 if path.stat().st_mtime < moment + 60:

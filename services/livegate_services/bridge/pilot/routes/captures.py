@@ -56,8 +56,7 @@ def router(records: Records, operator: Callable[..., Any]) -> APIRouter:
 
     @routes.delete("/captures/{capture}", status_code=204)
     def delete_capture(capture: CaptureId) -> None:
-        if not captures.delete(capture):
+        if not records.delete_capture(capture):
             raise HTTPException(404, _GONE)
-        records.needs_scrub = True
 
     return routes

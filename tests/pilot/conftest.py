@@ -1,0 +1,43 @@
+from contextlib import closing
+
+import pytest
+from click.testing import CliRunner
+
+from deploy.local.postgres import PostgresServer
+from livegate_services.bridge.pilot.records import Records
+from livegate_services.cli import main
+from tests.bridge.running import running
+from tests.pilot.site import with_pilot
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with PostgresServer(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """The `pilot` settings for an empty one."""
+    return request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else {}
+
+
+@pytest.fixture
+def records(database):
+    records = Records(with_pilot(**database))
+    with closing(records.database):
+        yield records
+
+
+@pytest.fixture
+def site():
+    with running() as site:
+        yield site
+
+
+@pytest.fixture
+def command(monkeypatch):
+    """Runs `livegate`, leaving this process's logs as they are."""
+    monkeypatch.setattr("livegate_services.logs.configure_logs", lambda *_: None)
+    monkeypatch.setattr("livegate.progress.show_progress", lambda: None)
+    return lambda *arguments: CliRunner().invoke(main, arguments, catch_exceptions=False)
