@@ -78,3 +78,10 @@ def test_an_own_classifier_gets_the_channels_and_scale_that_it_asks_for(classify
 def test_an_unusable_classifier_is_refused_with_the_cause(classify, content, settings, cause):
     with pytest.raises(ModelError, match=cause):
         classify(content, **settings)
+
+
+def test_the_crop_of_a_close_face_reaches_the_sides_of_the_frame():
+    frame = np.zeros((90, 120, 3))
+    frame[:, :8] = frame[:, -8:] = 255
+    planes = Crop(size=28).cut(view(frame, face=(40, 25, 40, 40)))
+    assert planes[0, 14, [0, 14, 27]].tolist() == [255, 0, 255]

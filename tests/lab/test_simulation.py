@@ -59,3 +59,24 @@ def test_a_print_shows_one_moment():
     other_ending = [frames[0], 255 - frames[1]]
     first, second = (simulate(clip, face, "print", np.random.default_rng(3)) for clip in (frames, other_ending))
     assert np.array_equal(first.frames, second.frames)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", simulation.Kind.__args__)
+def test_a_varied_person_can_be_simulated_at_any_size_and_position(kind):
+    rng = np.random.default_rng(1)
+    for _ in range(12):
+        width, height = rng.integers(48, 200, 2).tolist()
+        side = int(rng.integers(24, 1.2 * min(width, height)))
+        face = int(rng.integers(-side // 2, width - side // 2)), int(rng.integers(-side // 2, height - side // 2))
+        sitter = simulation.Sitter(simulation.Shot(*scene(width, height, (*face, side, side), 1)))
+        assert sitter.varied(rng).frames[0].shape == (height, width, 3)
+        assert simulation.simulate_varied(sitter, kind, rng).frames[0].dtype == np.uint8
+
+
+def test_varying_a_person_changes_the_room_and_keeps_the_face():
+    frames, face = scene(frames=1)
+    sitter = simulation.Sitter(simulation.Shot(frames, face))
+    pictures = np.array([sitter.varied(np.random.default_rng(seed)).frames[0] for seed in range(20)], int)
+    assert np.ptp(pictures[:, 5, 5]) > 100
+    assert (pictures[:, 60, 80, 0] >= pictures[:, 60, 80, 2]).all()

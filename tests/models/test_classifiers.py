@@ -122,3 +122,10 @@ def test_a_clients_mixture_follows_the_papers_equations():
 def test_a_constant_feature_does_no_harm(kind):
     rows = np.column_stack([ROWS, np.ones(len(ROWS))])
     assert roc_auc_score(LIVE, fitting.fit_classifier(ClassifierSettings(kind=kind), rows, LIVE, 0).score(rows)) > 0.9
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_pls_takes_rows_of_lower_rank_than_its_components(rank):
+    rows = np.outer(ROWS[:, 0] * rank, [1, 2, 3]) + 0.5
+    found = fitting.fit_classifier(ClassifierSettings(kind="pls"), rows, LIVE, 0).score(rows)
+    assert roc_auc_score(LIVE, found) == pytest.approx(roc_auc_score(LIVE, rows[:, 0]))

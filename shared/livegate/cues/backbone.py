@@ -10,12 +10,15 @@ from livegate.cues.base import View
 from livegate.cues.crops import CropCue
 from livegate.cues.dinov2 import BLOCKS, LARGEST_SIZE, PATCH, Dinov2
 from livegate.validation import Section
+from livegate.video.box import Box
+
+_MOST_SQUEEZE = 4 / 3  # the edges of a print that is held close lie beyond the frame's middle square
 
 
 class Crop(Section):
-    context: float = Field(3.5, ge=0.5, le=8, description="The crop's side over the face's.")
+    context: float = Field(4.0, ge=0.5, le=8, description="The crop's side over the face's.")
     size: int = Field(168, ge=PATCH, le=LARGEST_SIZE, multiple_of=PATCH, description="Pixels given to the network.")
-    taps: tuple[int, ...] = Field((8, 10, 12), min_length=1, description="The blocks whose outputs are kept.")
+    taps: tuple[int, ...] = Field((10, 12), min_length=1, description="The blocks whose outputs are kept.")
 
     @model_validator(mode="after")
     def _taps_rise(self) -> Self:
@@ -25,8 +28,9 @@ class Crop(Section):
 
     def cut(self, view: View) -> Pixels:
         """Moved into the picture, never padded: padding would look like the edge of a print."""
-        box = view.face.squared().grown(self.context).moved_inside(*view.picture.size)
-        return view.picture.rgb_planes(box, (self.size, self.size))
+        width, height = (min(self.context * view.face.side, side) for side in view.picture.size)
+        box = Box.around(view.face.centre, min(width, _MOST_SQUEEZE * height), min(height, _MOST_SQUEEZE * width))
+        return view.picture.rgb_planes(box.moved_inside(*view.picture.size), (self.size, self.size))
 
 
 class Backbone(CropCue):

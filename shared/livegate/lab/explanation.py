@@ -25,7 +25,7 @@ _FOR, _AGAINST, _NEUTRAL = "#1a7f5a", "#c2410c", "#57606a"
 
 
 def write_explanation(path: Path, decision: Decision, model: Model, detector: Detector, folder: Path) -> Path:
-    """Writes NAME.png into `folder`, or NAME-2.png and so on: no file is replaced. It shows a face, so it is private."""
+    """Writes NAME.png into `folder`, or NAME-2.png and so on: no file is replaced. Only its owner may read it."""
     content = io.BytesIO()
     explanation(path, decision, model, detector).savefig(content, format="png", dpi=100)
     name = path.resolve().name[:50]
@@ -108,8 +108,8 @@ def _draw_cues(axes: Axes, decision: Decision, model: Model) -> None:
     if not (decision.cues and fusion):
         axes.set_axis_off()
         return
-    labels = [f"{name}\n{score:.2f} x {fusion.weights[name]:.2f}" for name, score in decision.cues.items()]
-    terms = [score * fusion.weights[name] for name, score in decision.cues.items()]
+    labels = [f"{name}\nscores {decision.cues[name]:.2f}" for name in fusion.weights]
+    terms = list(fusion.terms(decision.cues).values())
     colours = [_FOR if term >= 0 else _AGAINST for term in terms]
     bars = axes.barh([*labels, "constant"], [*terms, fusion.bias], color=[*colours, _NEUTRAL])
     axes.bar_label(bars, fmt="%+.2f", padding=3)

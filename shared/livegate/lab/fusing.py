@@ -33,7 +33,13 @@ def fit_fusion(recipe: Recipe, scored: Scored, photo: bool = False) -> tuple[Fus
         # Live scores from one room lie too close together to be trusted, hence the ceiling.
         ceiling = float(scores[live].mean()) - spread / 2
         threshold = max(threshold, min(float(np.quantile(scores[live], rejection)), ceiling))
-    return Fusion(dict(zip(names, weights.tolist(), strict=True)), bias, threshold, spread), error
+    best = names[int((weights * table.std(axis=0)).argmax())]
+    ranges = {
+        name: (float(column.min()), float(column.max()))
+        for name, column in zip(names, table.T, strict=True)
+        if learns and name != best
+    }
+    return Fusion(dict(zip(names, weights.tolist(), strict=True)), bias, threshold, spread, ranges), error
 
 
 def _logistic_weights(table: Floats, live: Array) -> tuple[Floats, float]:

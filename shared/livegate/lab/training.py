@@ -1,9 +1,10 @@
 """From labelled recordings to a model, with its fusion and threshold from data that its classifiers did not see."""
 
+import logging
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,6 @@ from livegate.lab.folds import grouped_folds
 from livegate.lab.fusing import Scored, fit_fusion
 from livegate.lab.heads import coded_rows, fit_head
 from livegate.lab.manifest import read_samples
-from livegate.lab.samples import Sample
 from livegate.lab.simulated import has_enough_attacks, simulated_examples
 from livegate.models import fitting
 from livegate.models.evidence import Evidence
@@ -28,6 +28,7 @@ from livegate.models.model_file import save_model
 from livegate.models.recipe import Recipe, load_recipe
 from livegate.progress import tracked
 
+log = logging.getLogger(__name__)
 _SEARCH_FOLDS = 10
 _UNFUSED = Fusion({}, 0.0, 0.0, 0.0)
 
@@ -50,6 +51,29 @@ def train(
     return save_model(fit(recipe, training, development, detector, jobs), Path(out))
 
 
+@dataclass(frozen=True)
+class Draft:
+    """Each cue's classifier, and its scores of samples that it did not see."""
+
+    model: Model
+    clips: Scored
+    photos: Scored
+
+    def fused(self, cues: Collection[str] = ()) -> Model:
+        """Of all cues, or of those named: the same as training with a recipe that has only them."""
+        recipe, learned = _with_cues(self.model.recipe, cues or self.model.recipe.cues), self.model.learned
+        fusion, error = fit_fusion(recipe, self.clips)
+        development = learned.about["development"] | {"samples": len(self.clips), "eer": error}
+        learned = replace_field(
+            learned,
+            heads={name: learned.heads[name] for name in recipe.cues},
+            fusion=fusion,
+            photo_fusion=fit_fusion(recipe, self.photos, True)[0] if recipe.features(single_frame=True) else None,
+            about=learned.about | {"development": development},
+        )
+        return Model(recipe, learned)
+
+
 def fit(
     recipe: Recipe,
     training: Sequence[Example],
@@ -61,52 +85,87 @@ def fit(
 
     `detector` and `jobs` are for the recipe's simulation, which reads the samples' files.
     """
+    return draft(recipe, training, development, detector, jobs).fused()
+
+
+def draft(
+    recipe: Recipe,
+    training: Sequence[Example],
+    development: Sequence[Example] = (),
+    detector: str = "auto",
+    jobs: int | None = None,
+) -> Draft:
     if shared := {each.sample.origin for each in training} & {each.sample.origin for each in development}:
         raise LivegateError(f"recording {min(shared)} is in both the training and the development data")
     real, tried = ([example for example in part if example.evidence] for part in (training, development))
     undecided = Counter(str(example.reason) for example in [*training, *development] if not example.evidence)
+    _refuse_too_few(recipe, real, bool(development), undecided)
     # Simulated attacks help to set the threshold only where real ones are too few for it.
     enough = recipe.simulation is None or has_enough_attacks(recipe.simulation, tried or real)
     usable = real + simulated_examples(recipe, real, detector, jobs)
-    if len({example.sample.live for example in usable}) < 2:
-        lost = f"; undecided: {dict(undecided)}" if undecided else ""
-        needed = "live faces" if recipe.simulation else "both live faces and attacks"
-        raise LivegateError(f"training needs usable samples of {needed}{lost}")
 
-    def counts(example: Example) -> bool:
-        return not example.simulated or not (enough or example.sample.live)
+    def counted(examples: list[Example]) -> list[Example]:
+        return [each for each in examples if not each.simulated or not (enough or each.sample.live)]
 
-    model = _fit_heads(recipe, usable)
     if development:
-        held_out = [(model, tried if enough else tried + simulated_examples(recipe, tried, detector, jobs))]
-        unit = "split"
+        tried += [] if enough else simulated_examples(recipe, tried, detector, jobs)
+        folds, unit = [(usable, counted(tried))], "split"
     else:
-        held_out, unit = _out_of_fold(model.recipe, usable, [each.sample for each in usable if counts(each)])
-    scored = _scores(held_out, counts, photo=False)
-    fusion, error = fit_fusion(recipe, scored)
-    judges_photos = bool(recipe.features(single_frame=True))
-    figures = {"held_out_by": unit, "samples": len(scored), "eer": error, "simulated_attacks": not enough}
-    learned = replace_field(
-        model.learned,
-        fusion=fusion,
-        photo_fusion=fit_fusion(recipe, _scores(held_out, counts, True), True)[0] if judges_photos else None,
-        client_threshold=_client_threshold(held_out) if recipe.fusion.clients == "alone" else None,
-        about=_about(real, undecided) | {"simulated": len(usable) - len(real), "development": figures},
-    )
-    return replace(model, learned=learned)
+        folds, unit = _folds(recipe, usable, counted(usable))
+    taught = _teachable(recipe, [rest for rest, _ in folds] + [[each for _, held in folds for each in held]])
+    model = _fit_heads(taught, usable)
+    alone = recipe.fusion.clients == "alone"
+    held_out = [
+        (model if development else _fit_heads(model.recipe, rest, alone), held)
+        for rest, held in tracked(folds, "folds")
+    ]
+    about = _about(real, undecided) | {
+        "simulated": len(usable) - len(real),
+        "development": {"held_out_by": unit, "simulated_attacks": not enough},
+    }
+    learned = replace_field(model.learned, client_threshold=_client_threshold(held_out) if alone else None, about=about)
+    return Draft(replace(model, learned=learned), _scores(held_out, photo=False), _scores(held_out, photo=True))
 
 
-def _out_of_fold(
-    recipe: Recipe, examples: list[Example], to_balance: list[Sample]
-) -> tuple[list[tuple[Model, list[Example]]], str]:
-    """Each fold with a model of the others, and what the folds keep apart."""
-    numbers, unit = grouped_folds(to_balance, recipe.fusion.folds, recipe.seed)
-    fold_of = {sample.origin: number for sample, number in zip(to_balance, numbers, strict=True)}
-    held_out = []
-    for fold in tracked(sorted(set(numbers)), "folds"):
-        rest, held = ([each for each in examples if (fold_of[each.sample.origin] == fold) == out] for out in (0, 1))
-        held_out.append((_fit_heads(recipe, rest, recipe.fusion.clients == "alone"), held))
-    return held_out, unit
+def _refuse_too_few(recipe: Recipe, real: list[Example], has_development: bool, undecided: Counter[str]) -> None:
+    lost = f"; undecided: {dict(undecided)}" if undecided else ""
+    if recipe.simulation is None:
+        if len({example.sample.live for example in real}) < 2:
+            raise LivegateError(f"training needs usable samples of both live faces and attacks{lost}")
+    elif len({example.sample.origin for example in real if example.sample.live}) < 2 - has_development:
+        raise LivegateError(f"training needs usable samples of live faces, from at least two recordings{lost}")
+
+
+def _folds(
+    recipe: Recipe, examples: list[Example], counted: list[Example]
+) -> tuple[list[tuple[list[Example], list[Example]]], str]:
+    """What each fold's model learns from and what it scores; and what the folds keep apart."""
+    numbers, unit = grouped_folds([each.sample for each in counted], recipe.fusion.folds, recipe.seed)
+    fold_of = {each.sample.origin: number for each, number in zip(counted, numbers, strict=True)}
+    return [
+        (
+            [each for each in examples if fold_of[each.sample.origin] != fold],
+            [each for each in counted if fold_of[each.sample.origin] == fold],
+        )
+        for fold in sorted(set(numbers))
+    ], unit
+
+
+def _teachable(recipe: Recipe, parts: list[list[Example]]) -> Recipe:
+    """Without the cues that need videos, if some part lacks videos of a class and another cue remains."""
+
+    def classes(part: list[Example]) -> set[bool]:
+        return {each.sample.live for each in part if each.evidence and not each.evidence.photo}
+
+    stills = recipe.features(single_frame=True)
+    if len(stills) in (0, len(recipe.cues)) or all(len(classes(part)) == 2 for part in parts):
+        return recipe
+    log.warning("too few videos to train %s: left out", ", ".join(name for name in recipe.cues if name not in stills))
+    return _with_cues(recipe, stills)
+
+
+def _with_cues(recipe: Recipe, names: Collection[str]) -> Recipe:
+    return recipe.model_copy(update={"cues": {name: recipe.cues[name] for name in names}})
 
 
 def _fit_heads(recipe: Recipe, examples: list[Example], clients: bool = True) -> Model:
@@ -122,12 +181,12 @@ def _fit_heads(recipe: Recipe, examples: list[Example], clients: bool = True) ->
     return Model(recipe.model_copy(update={"cues": cues}), Learned(heads, _UNFUSED))
 
 
-def _scores(held_out: list[tuple[Model, list[Example]]], wanted: Callable[[Example], bool], photo: bool) -> Scored:
+def _scores(held_out: list[tuple[Model, list[Example]]], photo: bool) -> Scored:
     """As a photo, a clip is its first frame."""
     scored = []
     for model, held in held_out:
         names = model.recipe.features(single_frame=photo)
-        for example in filter(wanted, held):
+        for example in held:
             if example.evidence and names.keys() <= example.evidence.cues.keys():
                 rows = {name: example.evidence.cues[name][: 1 if photo else None] for name in names}
                 scored.append((example.sample.live, model.cue_scores(model.encode(Evidence(rows)).cues)))
@@ -138,9 +197,7 @@ def _client_threshold(held_out: list[tuple[Model, list[Example]]]) -> float:
     """Each held-out subject is enrolled from one live recording, and claimed by the others and by the attacks."""
     scores, live = [], []
     for model, held in held_out:
-        evidence = [
-            (each.sample, each.evidence) for each in held if each.evidence and not each.simulated
-        ]
+        evidence = [(each.sample, each.evidence) for each in held if each.evidence and not each.simulated]
         attacks = [(sample, found) for sample, found in evidence if not sample.live]
         for subject in sorted({sample.subject for sample, _ in evidence if sample.live} - {""}):
             own = [(sample, found) for sample, found in evidence if sample.subject == subject]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import field
 
 from livegate.arrays import Array, Floats
 from livegate.errors import ModelError
@@ -34,7 +35,7 @@ class Learned(Fitted, frozen=True):
     """Of the single-frame cues alone."""
     client_threshold: float | None = None
     """For `fusion.clients = "alone"`."""
-    about: dict[str, Any] = {}
+    about: dict[str, Any] = field(default_factory=dict)
     """Training data, development error rates and library versions."""
 
 

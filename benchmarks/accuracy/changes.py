@@ -1,0 +1,71 @@
+"""The webcams' clips as other devices might have sent them. These are transcodings, not other cameras."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from livegate.arrays import Pixels
+from livegate.lab.manifest import read_samples, write_manifest
+from livegate.lab.pictures import pictures_of
+from livegate.video.box import Box
+from livegate.video.detectors import load_detector
+
+_OPTIONS = {"libx264": {"preset": "veryfast"}, "libx265": {"preset": "ultrafast", "x265-params": "log-level=none"}}
+
+
+@dataclass(frozen=True)
+class Change:
+    picture: Callable[[Pixels, Box], Pixels]
+    encoder: str
+    bit_rate: int
+
+
+def _upright(frame: Pixels, face: Box) -> Pixels:
+    view = Box.around(face.centre, 1.8 * face.side, 3.2 * face.side).moved_inside(*frame.shape[1::-1])
+    return np.asarray(cv2.resize(frame[view.slices(*frame.shape[1::-1])], (540, 960)))
+
+
+def _dim(frame: Pixels, face: Box) -> Pixels:
+    return np.asarray(cv2.transform(frame, np.diag([0.65, 0.55, 0.4])))
+
+
+CHANGES = {
+    "320x240 at 200 kbit/s": Change(
+        lambda frame, _: np.asarray(cv2.resize(frame, (320, 240), interpolation=cv2.INTER_AREA)), "libx264", 200_000
+    ),
+    "upright close-up, H.265": Change(_upright, "libx265", 2_000_000),
+    "dim, warm light": Change(_dim, "libx264", 1_000_000),
+}
+
+
+def changed_manifest(manifest: Path, name: str, out: Path) -> Path:
+    """Of the first clip of each recording."""
+    change, folder = CHANGES[name], out / f"change-{list(CHANGES).index(name)}"
+    if (written := folder / f"{folder.name}.csv").exists():
+        return written
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / "weights").exists():  # the peer looks beside the manifest
+        (folder / "weights").symlink_to(manifest.resolve().parent / "weights")
+    samples = []
+    for sample in {each.origin: each for each in reversed(read_samples(manifest))}.values():
+        pictures, path = list(pictures_of(sample.path)), folder / f"{sample.path.stem}.mp4"
+        face = next((found.box for found in load_detector("yunet").find(pictures[0])), pictures[0].whole)
+        _write(path, [change.picture(picture.rgb(), face) for picture in pictures], change)
+        samples.append(replace(sample, path=path))
+    written.write_text(write_manifest(samples, folder))
+    return written
+
+
+def _write(path: Path, frames: list[Pixels], change: Change) -> None:
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream(change.encoder, 25, _OPTIONS[change.encoder])
+        assert isinstance(stream, av.VideoStream)
+        stream.height, stream.width = frames[0].shape[:2]
+        stream.bit_rate, stream.thread_count = change.bit_rate, 1
+        for frame in frames:
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
+        output.mux(stream.encode())

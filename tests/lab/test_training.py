@@ -1,0 +1,119 @@
+"""Training with simulation on what a site really has. Cheap cues stand in for the backbone."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from livegate.errors import LivegateError
+from livegate.lab import simulated, training
+from livegate.lab.features import extract
+from livegate.lab.manifest import read_samples
+from livegate.lab.samples import Sample
+from livegate.lab.simulation.describing import Simulator
+from livegate.lab.weighting import head_weights
+from livegate.models.recipe import Recipe
+from tests import clips
+
+LBP = {"features": {"kind": "lbp"}, "classifier": {"kind": "ridge"}, "client": {"kind": "shift"}}
+CUBES = {
+    "features": {"kind": "cubes", "window": 64, "frames": 8, "count": 16},
+    "codebook": {"size": 4, "sigma": 0.1},
+    "classifier": {"kind": "logistic"},
+}
+RECIPE = Recipe(cues={"lbp": LBP, "cubes": CUBES}, simulation={"stills": 5}, fusion={"folds": 2, "rejection": 0.03})
+
+
+@pytest.fixture(autouse=True)
+def little_simulation(monkeypatch):
+    monkeypatch.setattr(simulated, "_FEWEST_STILLS", 10)
+    monkeypatch.setattr(simulated, "_FEWEST_CLIPS", 6)
+
+
+@pytest.fixture(scope="module")
+def videos(manifest):
+    """With no optional column."""
+    return extract([Sample(each.path, each.live) for each in read_samples(manifest)[:12]], RECIPE, jobs=1)
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    folder, samples = tmp_path_factory.mktemp("photos"), []
+    for number in range(12):
+        samples.append(Sample(folder / f"{number}.png", number % 2 == 0))
+        cv2.imwrite(str(samples[-1].path), clips.pictures(samples[-1].live, number, 1)[0][..., ::-1])
+    return extract(samples, RECIPE, jobs=1)
+
+
+def of_class(examples, live):
+    return [each for each in examples if each.sample.live == live]
+
+
+def mean_score(model, examples):
+    return np.mean([model.judge(model.encode(each.evidence)).score for each in examples])
+
+
+def test_two_live_clips_are_enough(videos):
+    model = training.fit(RECIPE, of_class(videos, True)[:2], jobs=1)
+    assert model.learned.about["attacks"] == {}
+    assert model.learned.about["development"]["simulated_attacks"]
+    assert model.learned.fusion.threshold < mean_score(model, of_class(videos, True)[:2])
+
+
+def test_one_live_clip_is_refused_with_the_cause(videos):
+    with pytest.raises(LivegateError, match="live faces, from at least two recordings"):
+        training.fit(RECIPE, of_class(videos, True)[:1] + of_class(videos, False), jobs=1)
+
+
+@pytest.mark.parametrize(("live_videos", "attack_videos"), [(0, 0), (1, 0), (0, 6), (1, 1)])
+def test_photos_train_the_single_frame_cues_and_the_model_judges_clips(
+    videos, photos, live_videos, attack_videos, caplog
+):
+    given = photos + of_class(videos, True)[:live_videos] + of_class(videos, False)[:attack_videos]
+    model = training.fit(RECIPE, given, jobs=1)
+    assert list(model.recipe.cues) == list(model.learned.heads) == ["lbp"]
+    assert "too few videos to train cubes" in caplog.text
+    assert mean_score(model, of_class(videos, True)) > mean_score(model, of_class(videos, False))
+
+
+def test_real_attacks_alone_set_the_threshold_once_there_are_enough(videos):
+    development = training.fit(RECIPE, videos, jobs=1).learned.about["development"]
+    assert (development["simulated_attacks"], development["samples"]) == (False, len(videos))
+
+
+def test_some_cues_of_a_draft_make_the_model_that_a_recipe_of_them_would(videos):
+    part = training.draft(RECIPE, videos, jobs=1).fused(["lbp"])
+    whole = training.fit(RECIPE.model_copy(update={"cues": {"lbp": RECIPE.cues["lbp"]}}), videos, jobs=1)
+    assert part.recipe == whole.recipe
+    assert part.learned.fusion.threshold == pytest.approx(whole.learned.fusion.threshold)
+    assert mean_score(part, videos) == pytest.approx(mean_score(whole, videos))
+
+
+def test_no_fold_learns_from_simulations_of_the_recordings_that_it_scores(videos):
+    examples = videos + simulated.simulated_examples(RECIPE, videos, jobs=1)
+    folds, _ = training._folds(RECIPE, examples, videos)
+    assert sum(len(held) for _, held in folds) == len(videos)
+    for rest, held in folds:
+        assert any(each.simulated for each in rest)
+        assert not {each.sample.path for each in rest} & {each.sample.path for each in held}
+
+
+def test_a_larger_order_adds_to_the_cached_one_and_equals_a_fresh_run(videos, monkeypatch):
+    (source,), asked, describe = of_class(videos, True)[:1], [], Simulator.describe
+    monkeypatch.setattr(Simulator, "describe", lambda *given: asked.append(given[3]) or describe(*given))
+    monkeypatch.setattr(simulated, "_FEWEST_STILLS", 1)
+    for stills in (3, 6, 4):
+        recipe = Recipe(cues={"lbp": LBP}, simulation={"stills": stills}, seed=7)
+        made = simulated.simulated_examples(recipe, [source], "haar", 1)
+    assert asked == [range(3), range(3, 6)]
+    fresh = Simulator(1, "haar", 40, 7).describe(source.sample, recipe.features(), range(4))
+    assert np.array_equal([each.evidence.cues["lbp"] for each in made], [each["lbp"] for each in fresh])
+    assert [each.sample.live for each in made] == [True, False, False, True]
+
+
+def test_a_recording_counts_the_same_however_many_clips_it_was_cut_into(videos):
+    first, second = of_class(videos, True)[:2]
+    cut = [replace(first, sample=replace(first.sample, recording="long"))] * 4
+    (weights,) = head_weights([*cut, second, of_class(videos, False)[0]])
+    assert weights == pytest.approx([0.125] * 4 + [0.5, 1])

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from livegate.lab.fusing import fit_fusion
+from livegate.models.recipe import FusionSettings, Recipe
+
+CUES = {name: {"features": {"kind": "lbp"}} for name in ("strong", "weak", "contrary")}
+
+
+def scored(seed, count=2000):
+    """Normal scores whose classes lie 6, 1 and -1 deviations apart."""
+    rng = np.random.default_rng(seed)
+    return [
+        (live, dict(zip(CUES, (rng.normal(size=3) + live * np.array([6, 1, -1])).tolist(), strict=True)))
+        for live in [True, False] * (count // 2)
+    ]
+
+
+FUSION, _ = fit_fusion(Recipe(cues=CUES, fusion={"rejection": 0.1}), scored(0))
+
+
+def test_weights_follow_what_the_cues_are_worth_and_none_is_negative():
+    assert FUSION.weights["strong"] > FUSION.weights["weak"] > 10 * FUSION.weights["contrary"] > 0
+
+
+def test_the_threshold_rejects_the_asked_share_of_new_live_samples():
+    live = [FUSION.score(cues) for live, cues in scored(1) if live]
+    assert np.mean(np.array(live) < FUSION.threshold) == pytest.approx(0.1, abs=0.03)
+
+
+def test_a_lesser_cue_far_out_of_its_range_cannot_outvote_the_best():
+    assert FUSION.score({"strong": 0, "weak": 1e6, "contrary": 1e6}) < FUSION.threshold
+
+
+@pytest.mark.parametrize("client", [-1e6, 1e6])
+def test_a_clients_model_only_nudges_the_score(client):
+    cues, settings = {"strong": 3.0, "weak": 0.0, "contrary": 0.0}, FusionSettings()
+    moved = FUSION.with_client(cues, {"strong": client}, settings) - FUSION.score(cues)
+    assert moved == pytest.approx(np.sign(client) * settings.client_limit * FUSION.spread)
