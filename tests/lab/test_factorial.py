@@ -47,7 +47,7 @@ def test_a_stopped_experiment_goes_on_and_never_reads_the_test_split(manifest, t
     with pytest.raises(KeyboardInterrupt):
         factorial(*arguments, jobs=1)
     result = factorial(*arguments, jobs=1)
-    assert (len(fits), result["runs"], result["anova"]["residual"]["df"]) == (9, 8, 4)
+    assert (len(fits), result["runs"], result["anova"]["unexplained"]["df"]) == (9, 8, 4)
     with (tmp_path / "runs.csv").open() as file:
         random = [float(row["auc"]) for row in csv.DictReader(file) if row["words"] == "random"]
     assert result["means"]["words"]["random"] == pytest.approx(sum(random) / 4)
@@ -57,9 +57,9 @@ def test_a_stopped_experiment_goes_on_and_never_reads_the_test_split(manifest, t
 
 def test_the_command_prints_the_analysis(command, manifest, tmp_path):
     changes = "attempt.face=false", "cues.cubes.classifier.search=false", "cues.cubes.features.window=64"
-    words = [word for change in changes for word in ("--set", change)]
-    result = command("factorial", manifest, "--out", tmp_path, "--factor", "size=2,4", "--repeats", 2, *words)
-    assert "Best of 4 runs: size" in result.stdout
+    words = [word for change in (*changes, "cues.cubes.codebook.size=4") for word in ("--set", change)]
+    result = command("factorial", manifest, "--out", tmp_path, "--factor", "residual", "--repeats", 2, *words)
+    assert all(text in result.stdout for text in ("| residual    | 1 ", "| unexplained | 2 ", "Best of 4 runs"))
 
 
 @pytest.mark.parametrize("factors", [{"colour": []}, {"measure": ["xx"]}, {"size": ["many"]}, {"region": ["edge"]}])

@@ -110,6 +110,6 @@ def test_several_factors_agree_with_least_squares():
 
     found = analyse(responses, {"a": ["1", "2"], "b": ["1", "2", "3"], "c": ["1", "2"]})["anova"]
     full = unexplained(3 * a + b, 2 * a + c, 2 * b + c)
-    assert (found["residual"]["df"], found["residual"]["sum_of_squares"]) == pytest.approx((14, full))
+    assert (found["unexplained"]["df"], found["unexplained"]["sum_of_squares"]) == pytest.approx((14, full))
     assert found["b"]["sum_of_squares"] == pytest.approx(unexplained(a, c) - unexplained(a, b, c))
     assert found["a x b"]["f"] == pytest.approx((unexplained(2 * a + c, 2 * b + c) - full) / 2 / (full / 14))

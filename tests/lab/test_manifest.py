@@ -50,7 +50,8 @@ def test_a_wrong_manifest_names_its_line_and_cause(tmp_path, text, cause):
 
 
 def test_a_written_manifest_reads_back(tmp_path):
-    samples = [Sample(tmp_path / '=a, "b".mp4', False, "print", "Zoë; x", "c", "1", "r", "test")]
+    samples = [Sample(tmp_path / '=a, "b".mp4', False, "print", "Zoë;@x", "=2+5", "-1", "r", "test")]
+    assert ",'=2+5," in write_manifest(samples, tmp_path)
     assert read(tmp_path, write_manifest(samples, tmp_path)) == samples
 
 

@@ -14,6 +14,7 @@ from pathlib import Path
 from livegate.errors import LivegateError
 from livegate.lab.databases import read_database
 from livegate.lab.samples import Sample
+from livegate.spreadsheets import guarded, unguarded
 from livegate.validation import checked_id
 from livegate.video.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 
@@ -60,8 +61,7 @@ def write_manifest(samples: Iterable[Sample], folder: Path) -> str:
     writer.writerow(COLUMNS)
     for sample in samples:
         path = os.path.relpath(sample.path.resolve(), folder.resolve())
-        path = path if path[0].isalnum() or path[0] == "." else f"./{path}"  # never a formula
-        writer.writerow([path, sample.label, *(getattr(sample, name) for name in COLUMNS[2:])])
+        writer.writerow(map(guarded, [path, sample.label, *(getattr(sample, name) for name in COLUMNS[2:])]))
     return text.getvalue()
 
 
@@ -83,7 +83,7 @@ def _from_table(path: Path) -> list[Sample]:
     problems = []
     try:
         for raw in reader:
-            line, cells = start + reader.line_num, [cell.strip() for cell in raw]
+            line, cells = start + reader.line_num, [unguarded(cell.strip()) for cell in raw]
             is_note = bool(cells) and cells[0].startswith("#") and not any(_key(cell) in _LIVE for cell in cells[1:])
             if not any(cells) or is_note or {"path", "label"} <= set(map(_key, cells)):
                 continue

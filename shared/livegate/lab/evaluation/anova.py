@@ -13,7 +13,7 @@ from livegate.lab.error_rates import CONFIDENCE
 def analyse(responses: Floats, factors: dict[str, list[str]]) -> dict[str, Any]:
     """`responses` has an axis for each factor, and a last one for the repeats.
 
-    The model has the factors and their pairs. Higher interactions join the repeats in the residual.
+    The model has the factors and their pairs. Higher interactions join the repeats in what is unexplained.
     """
     axes = {name: axis for axis, (name, levels) in enumerate(factors.items()) if len(levels) > 1}
 
@@ -36,7 +36,7 @@ def analyse(responses: Floats, factors: dict[str, list[str]]) -> dict[str, Any]:
     levels = {name: dict(zip(factors[name], means(name).ravel().tolist(), strict=True)) for name in axes}
     return {
         "means": levels,
-        "anova": terms | {"residual": {"df": left, "sum_of_squares": unexplained, "f": None, "p": None}},
+        "anova": terms | {"unexplained": {"df": left, "sum_of_squares": unexplained, "f": None, "p": None}},
         "tukey": {name: _tukey(levels[name], responses.size, variance, left) for name in axes} if variance else {},
     }
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from livegate.errors import LivegateError
 from livegate.files import write_atomically
 from livegate.lab.evaluation.running import Evaluation
+from livegate.spreadsheets import guarded
 
 SCORES, FIGURES, REPORT = "scores.csv", "figures.json", "report.html"
 _OF_SAMPLE = ("path", "label", "attack_type", "subject", "camera", "session", "recording")
@@ -64,6 +65,4 @@ def as_csv(header: list[str], rows: Iterable[list[object]]) -> str:
 
 
 def _inert(cell: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    is_formula = isinstance(cell, str | Path) and str(cell).lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if is_formula else cell
+    return guarded(str(cell)) if isinstance(cell, str | Path) else cell
