@@ -8,7 +8,7 @@ override SOURCE := $(value SOURCE)
 override MODEL := $(value MODEL)
 override FOOTAGE := $(value FOOTAGE)
 override PEER := $(value PEER)
-export SOURCE MODEL FOOTAGE PEER
+export SOURCE MODEL FOOTAGE PEER COPIES
 
 .PHONY: help install demo test lint test-footage stack bench chaos
 
@@ -34,8 +34,8 @@ test-footage: $(READY) ## Run the tests that need real recordings FOOTAGE=DIR
 	$(BIN)/python -m deploy.local.tools
 	LIVEGATE_FOOTAGE="$$FOOTAGE" LIVEGATE_WEIGHTS="$$FOOTAGE/weights" $(BIN)/pytest -m footage
 
-stack: servers ## Run Kafka, Redis and the workers without Docker [MODEL=DIR]
-	$(BIN)/python -m deploy.local.stack $(if $(MODEL),--model "$$MODEL")
+stack: servers ## Run Kafka, Redis and the workers without Docker [MODEL=DIR COPIES=N]
+	$(BIN)/python -m deploy.local.stack $(if $(MODEL),--model "$$MODEL") $(if $(COPIES),--copies "$$COPIES")
 
 bench: servers ## Time every feature; the last line is JSON [FOOTAGE=DIR PEER=peer.py]
 	@$(BIN)/python -m benchmarks.speed $(if $(FOOTAGE),--footage "$$FOOTAGE") $(if $(PEER),--peer "$$PEER")

@@ -50,14 +50,21 @@ def enroll(
 def forget(client: str) -> None:
     """Erase all that is stored about CLIENT, and say what remains until it expires."""
     from livegate.api import Livegate
+    from livegate.errors import StoreError
     from livegate.store.clients import ERASURE_DAYS
+    from livegate_services.bridge.pilot.records import erase_forgotten
 
-    erasure = Livegate().forget(client)
+    gate = Livegate()
+    erasure = gate.forget(client)
     click.echo(f"{printable(client)}: " + ("the enrolment is erased." if erasure.was_enrolled else "was not enrolled."))
     click.echo("Running scorers and bridges erase their copies, history and captures within seconds.")
     click.echo("What remains until it expires:")
     click.echo("- Kafka's frames and features, for minutes, and its decisions; `livegate topics --print` has the times")
     click.echo(f"- a hash of the id, for {ERASURE_DAYS} days, by which a bridge that is stopped now catches up")
+    try:
+        erase_forgotten(gate.settings, gate.store)
+    except StoreError as problem:
+        click.echo(f"- the history and captures, until a bridge reaches them: {problem}")
     if not erasure.cache_cleared:
         click.echo(
             "- any copy in Redis, which could not be reached: it is never used again, and expires within an hour"

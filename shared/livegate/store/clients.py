@@ -94,10 +94,13 @@ class ClientShelf:
         self._files.delete(f"{folder}/head.json")
         self._files.touch(STAMP)
         self._files.delete(folder)
-        for day in self._files.names("erasures"):
-            if day.isdigit() and int(day) < now // _DAY - ERASURE_DAYS:
-                self._files.delete(f"erasures/{day}")
+        self.expire_erasures()
         return enrolled
+
+    def expire_erasures(self) -> None:
+        for day in self._files.names("erasures"):
+            if day.isdigit() and int(day) < time.time() // _DAY - ERASURE_DAYS:
+                self._files.delete(f"erasures/{day}")
 
     def erasures(self, since: float) -> list[tuple[float, str]]:
         """The time of each `forget` since then, and the `digest` of the client's id."""
