@@ -70,7 +70,7 @@ BREAKAGES: dict[str, Callable[[list[Record]], list[Record]]] = {
     "not a picture": lambda records: _changed(records, 0, b"not a picture", codec="jpeg"),
     "bad seq": lambda records: _changed(records, 4, seq="four"),
     "unknown codec": lambda records: _changed(records, 0, codec="vhs"),
-    "other client": lambda records: _changed(records, 5, **{"claimed-id": "somebody else"}),
+    "other client": lambda records: _changed(records, 5, None, **{"claimed-id": "somebody else"}),
     "other bytes": lambda records: _changed(records, 5, seq="2"),
 }
 """None of these may end `live`."""

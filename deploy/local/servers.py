@@ -19,6 +19,9 @@ SINGLE_BROKER = {
     "log.retention.check.interval.ms": "10000",
     "offsets.topic.num.partitions": "2",
     "offsets.topic.replication.factor": "1",
+    "transaction.state.log.min.isr": "1",
+    "transaction.state.log.num.partitions": "2",
+    "transaction.state.log.replication.factor": "1",
 }
 """What docker-compose.yml sets too."""
 

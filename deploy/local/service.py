@@ -18,7 +18,7 @@ _http = httpx.Client(timeout=20, trust_env=False)
 
 def as_variables(settings: Mapping[str, Any] | BaseModel, prefix: str = "LIVEGATE_") -> dict[str, str]:
     """Nested settings as the environment variables that give them."""
-    variables = {}
+    variables: dict[str, str] = {}
     for key, value in dict(settings).items():
         name = f"{prefix}{key.upper()}"
         if isinstance(value, Mapping | BaseModel):

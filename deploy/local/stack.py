@@ -20,11 +20,11 @@ from deploy.local.process import HOST, free_port, listening, run, wait_for
 from deploy.local.servers import Cluster, KafkaServer, RedisServer
 from deploy.local.service import LIVEGATE, Service, as_variables
 from livegate.errors import LivegateError
-from livegate.settings import Settings, load_settings, merged
+from livegate.settings import Settings, load_settings
 from livegate.settings.servers import KafkaSettings, RedisSettings
 from livegate.store.tokens import new_secret
 from livegate.stream.kafka import KafkaTransport
-from livegate.validation import validated
+from livegate.validation import merged, validated
 
 WORKERS = ("spectrum", "encoder", "scorer")
 

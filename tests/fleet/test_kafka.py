@@ -9,6 +9,7 @@ import pytest
 from confluent_kafka.admin import AdminClient, NewTopic
 
 from deploy.local.process import free_port, run, wait_for
+from deploy.local.service import LIVEGATE
 from deploy.local.tools import find_program
 from livegate import limits
 from livegate.errors import SettingsError, TransportError
@@ -77,6 +78,22 @@ def test_faces_expire_within_five_minutes_but_outlast_the_backlog():
         assert Timing().backlog * 1000 < int(config["retention.ms"]) <= 300_000 - int(config["segment.ms"])
 
 
+def test_the_printed_script_asks_for_every_topic_and_right_and_keeps_settings_as_text(tmp_path):
+    servers = "a:1,$(b) 'c':2"
+    for tool in ("kafka-topics.sh", "kafka-acls.sh"):
+        (tmp_path / tool).write_text("#!/bin/sh\nprintf '%s|' \"$@\"; echo\n")
+        (tmp_path / tool).chmod(0o755)
+    script = run(LIVEGATE, "topics", "--print", environment={"LIVEGATE_KAFKA__SERVERS": servers})
+    calls = run("/bin/sh", "-c", script, "-", "--more", environment={"PATH": str(tmp_path)}).splitlines()
+    assert all(call.startswith(f"--bootstrap-server|{servers}|") and call.endswith("|--more|") for call in calls)
+    created = [call.split("|")[5] for call in calls if "--create" in call]
+    assert created == [f"livegate.{topic}" for topic in Topic]
+    assert len(calls) == len(created) + len(layout.acls(KafkaSettings()))
+    [writer] = [call for call in calls if "|Write|--topic|livegate.decisions|" in call]
+    assert "|User:livegate-scorer|" in writer
+    assert "# frames: a record expires within 4 minutes" in script
+
+
 def test_a_shadow_reads_the_same_frames_and_writes_its_own_decisions(kafka_settings):
     real, shadow = transport_with(kafka_settings), transport_with(kafka_settings, shadow="next")
     for transport, topic in ((real, Topic.FRAMES), (shadow, Topic.DECISIONS)):
@@ -105,6 +122,22 @@ def test_odd_records_from_another_client_arrive_as_records(kafka_settings, compr
     assert (empty.key, empty.value, empty.headers) == ("", b"", {})
     assert (odd.key, odd.value, odd.headers) == ("\udcff", bytes(9000), {"attempt": "", "seq": "\udcfe"})
     assert odd.time > time.time() - 600
+
+
+def test_the_marker_that_ends_a_transaction_is_neither_lag_nor_awaited(kafka_settings):
+    transport, name = transport_with(kafka_settings, partitions=1), layout.topic_name(kafka_settings, Topic.FRAMES)
+    with closing(transport.consumer(Topic.FRAMES, "spectrum")) as consumer:
+        producer = confluent_kafka.Producer({"bootstrap.servers": kafka_settings.servers, "transactional.id": "camera"})
+        producer.init_transactions(60)
+        producer.begin_transaction()
+        producer.produce(name, b"frame", "door")
+        producer.commit_transaction(60)
+        del producer  # or it would go on looking for the broker after the tests
+        last_offset = [find_program("kcat"), "-b", kafka_settings.servers, "-Q", "-t", f"{name}:0:-1"]
+        wait_for(lambda: "offset 2" in run(*last_offset), "the marker")
+        assert [record.value for record in wait_for(lambda: consumer.poll(0.1).records, "the frame")] == [b"frame"]
+        wait_for(lambda: consumer.poll(0.1) and consumer.lag() == {0: 0}, "no lag")
+    assert [record.value for record in transport.recent(Topic.FRAMES, 0, {0})] == [b"frame"]
 
 
 def test_a_header_name_that_is_not_utf8_does_not_block_its_partition(kafka_settings):

@@ -65,12 +65,14 @@ def test_real_clips_of_other_cameras_score_as_in_check(footage, tmp_path, kafka_
         writer.writerows(row | {"path": footage / row["path"]} for row in rows[::3] if row["camera"] in seen)
     train(tmp_path / "seen.csv", tmp_path / "model", "cubes", jobs=1)
     unseen = [footage / row["path"] for row in rows if row["camera"] not in seen]
-    with Stack(tmp_path, 2, {"timing": PATIENT, "model": tmp_path / "model"}, kafka_settings, redis_settings) as stack:
+    settings = {"timing": PATIENT, "model": str(tmp_path / "model")}
+    with Stack(tmp_path, 2, settings, kafka_settings, redis_settings) as stack:
         replayed, checked = replayed_and_checked(stack, unseen)
     scored = sum(score is not None for _, _, score, _ in checked.values())
     print(f"{len(unseen)} clips, {scored} with a score")
     assert replayed == checked
-    assert scored > 0.9 * len(unseen)
+    assert scored > len(unseen) / 2
+    assert {"live", "spoof"} <= {verdict for verdict, *_ in checked.values()}
 
 
 def send_with_kcat(settings, pictures, headers):

@@ -77,6 +77,7 @@ class Worker:
             except TransportError as problem:
                 log.warning("%s joins its group again: %s", stage.name, problem)
                 metrics.RESTARTS.labels(stage.name).inc()
+                self._upkeep()  # a forgotten client leaves memory even while the broker is away
                 stop.wait(_RETRY)
 
     def _serve(self, stage: Stage[Any], stop: threading.Event) -> None:

@@ -65,7 +65,7 @@ def connect(kind: Any, settings: KafkaSettings, **options: Any) -> Any:
             opened.close()  # a constructor that fails leaves its thread running
         if isinstance(problem, errors.SaslAuthenticationFailedError):
             raise TransportError("Kafka refused kafka.username and kafka.password") from problem
-        keys = "kafka.servers, kafka.security" + ", kafka.ca_file" * settings.security.endswith("SSL")
+        keys = "kafka.servers, kafka.security" + ", kafka.ca_file, kafka.cert_file" * settings.security.endswith("SSL")
         raise TransportError(
             f"cannot reach Kafka at {settings.servers} ({cause}); check that it runs, and {keys}"
         ) from problem

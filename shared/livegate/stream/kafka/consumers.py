@@ -1,6 +1,7 @@
 """Reads records: alone from a point in time, or as a member of a group."""
 
 import sys
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,10 +11,11 @@ from kafka import ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
 from kafka.coordinator.assignors.cooperative_sticky import CooperativeStickyAssignor
 from kafka.errors import KafkaError
 
+from livegate.errors import TransportError
 from livegate.pipeline.records import Record, Topic
 from livegate.settings import Timing
 from livegate.settings.servers import KafkaSettings
-from livegate.stream.kafka.clients import connect, failing_as
+from livegate.stream.kafka.clients import REQUEST_SECONDS, connect, failing_as
 from livegate.stream.kafka.layout import group_name, topic_name
 from livegate.stream.kafka.repairs import MendedConsumer
 from livegate.stream.transport import Batch
@@ -98,11 +100,20 @@ class KafkaReader(_Fetching):
         with self._closing_on_error():
             self._client.assign(self._places(partitions))
             spans = self._seek(partitions, since)
-        self.ends = {partition: span.stop for partition, span in spans.items() if span}
-        """Where each partition that had something to read ended, at the start."""
+        self._ends = {partition: span.stop for partition, span in spans.items()}
 
     def poll(self, timeout: float) -> list[Record]:
         return self._fetch(timeout)
+
+    def earlier_records(self) -> Iterator[Record]:
+        """Those that were there at the start. A partition's last offset may be a transaction's marker, not a record."""
+        heard = time.monotonic()
+        while not self._client.has_reached(self._ends):
+            if records := self._fetch(0.2):
+                yield from (record for record in records if record.offset < self._ends[record.partition])
+                heard = time.monotonic()
+            elif time.monotonic() - heard > REQUEST_SECONDS:
+                raise TransportError(f"cannot read the recent {self._topic}: Kafka does not answer")
 
 
 class _Changes(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -140,7 +151,7 @@ class KafkaConsumer(_Fetching):
 
     @property
     def joined(self) -> bool:
-        return self._client.is_member()
+        return bool(self._client.is_member())
 
     def poll(self, timeout: float) -> Batch:
         records = self._fetch(timeout)

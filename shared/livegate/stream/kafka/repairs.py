@@ -148,5 +148,11 @@ class MendedConsumer(KafkaConsumer):  # type: ignore[misc]
             if state.highwater is not None and state.position is not None
         }
 
+    def has_reached(self, offsets: dict[int, int]) -> bool:
+        return all(
+            state.position is not None and state.position.offset >= offsets[place.partition]
+            for place, state in self._subscription.assignment.items()
+        )
+
     def can_commit(self) -> bool:
         return bool(self._coordinator.stable() and self.is_member())

@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import cached_property
 
-from livegate.errors import TransportError
 from livegate.pipeline.records import Record, Topic
 from livegate.settings import Timing
 from livegate.settings.servers import KafkaSettings
 from livegate.stream.kafka.admin import prepare_topics
-from livegate.stream.kafka.clients import REQUEST_SECONDS
 from livegate.stream.kafka.consumers import KafkaConsumer, KafkaReader
 from livegate.stream.kafka.producer import KafkaProducer, partition_for
 
@@ -39,15 +37,7 @@ class KafkaTransport:
         if not partitions:
             return
         with closing(KafkaReader(self._settings, topic, partitions, since)) as reader:
-            unread = dict(reader.ends)
-            while unread:
-                if not (records := reader.poll(REQUEST_SECONDS)):
-                    raise TransportError(f"cannot read the recent {topic}: Kafka does not answer")
-                for record in records:
-                    if record.partition in unread:
-                        if record.offset + 1 >= unread[record.partition]:
-                            del unread[record.partition]
-                        yield record
+            yield from reader.earlier_records()
 
     def partition_of(self, topic: Topic, key: str) -> int:
         return partition_for(key, self.partitions)
