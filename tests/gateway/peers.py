@@ -98,22 +98,10 @@ class Publisher:
                 self.sending.set()
 
 
-class MjpegCamera(ThreadingHTTPServer):
-    """Shows `pictures` (JPEG bytes) in turn. A test may replace them, or set `paused`, at any time."""
+class Served:
+    """Runs a socket server for the length of a `with` block."""
 
-    daemon_threads = True
-
-    def __init__(self, pictures, rate=25, login=None, digest=False, certificates=None):
-        super().__init__((HOST, 0), _MjpegHandler)
-        self.pictures, self.rate, self.login, self.digest = pictures, rate, login, digest
-        self.paused = self.closed = False
-        self.status, self.extra_headers = 200, {"Content-Type": "multipart/x-mixed-replace; boundary=frame"}
-        self.requests = self.viewers = 0
-        self.url = f"{'https' if certificates else 'http'}://{HOST}:{self.server_port}/video"
-        if certificates:
-            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificates.cert_file, certificates.key_file)
-            self.socket = context.wrap_socket(self.socket, server_side=True)
+    daemon_threads, closed = True, False
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -123,6 +111,22 @@ class MjpegCamera(ThreadingHTTPServer):
         self.closed = True
         self.shutdown()
         self.server_close()
+
+
+class MjpegCamera(Served, ThreadingHTTPServer):
+    """Shows `pictures` (JPEG bytes) in turn. A test may replace them, or set `paused`, at any time."""
+
+    def __init__(self, pictures, rate=25, login=None, digest=False, certificates=None):
+        super().__init__((HOST, 0), _MjpegHandler)
+        self.pictures, self.rate, self.login, self.digest = pictures, rate, login, digest
+        self.paused = False
+        self.status, self.extra_headers = 200, {"Content-Type": "multipart/x-mixed-replace; boundary=frame"}
+        self.requests = self.viewers = 0
+        self.url = f"{'https' if certificates else 'http'}://{HOST}:{self.server_port}/video"
+        if certificates:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificates.cert_file, certificates.key_file)
+            self.socket = context.wrap_socket(self.socket, server_side=True)
 
     def handle_error(self, request, client_address):
         pass

@@ -11,7 +11,7 @@ from contextlib import suppress
 from http.client import parse_headers
 
 from deploy.local.process import HOST
-from tests.gateway.peers import digest_is_right
+from tests.gateway.peers import Served, digest_is_right
 
 PARAMETER_SETS = {"h264": (7, 8), "hevc": (32, 33, 34)}
 
@@ -37,29 +37,18 @@ def rtp(number, payload, marker=False, timestamp=0):
     return struct.pack(">BBHII", 0x80, 96 | 0x80 * marker, number & 0xFFFF, timestamp, 1) + payload
 
 
-class ScriptedCamera(socketserver.ThreadingTCPServer):
+class ScriptedCamera(Served, socketserver.ThreadingTCPServer):
     """Its timestamps are random, and its H.264 parameter sets are only in its description."""
-
-    daemon_threads = True
 
     def __init__(self, packets, rate=25, **faults):
         super().__init__((HOST, 0), _Handler)
         self.url = f"rtsp://{HOST}:{self.server_address[1]}/live?channel=1"
         self.packets, self.rate = packets, rate
         self.reply = self.login = None  # `reply` answers every request
-        self.control, self.drop_packet, self.paused, self.closed = "trackID=1", False, False, False
+        self.control, self.drop_packet, self.paused = "trackID=1", False, False
         self.requests, self.connections, self.most_viewers, self.viewers = [], 0, 0, 0
         self.nonce, self.kept_alive = 'nonce="1f"', 0
         vars(self).update(faults)
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.closed = True
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(socketserver.StreamRequestHandler):

@@ -1,17 +1,20 @@
 """Which frames answer a claim, on a clock of the test's own."""
 
+import csv
 import time
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from livegate.models.model_file import STARTER, load_model
 from livegate.pipeline.decisions import Claim
 from livegate.pipeline.direct import judge
 from livegate.settings import Timing
 from livegate.store import Store
 from livegate.store.site import DirectSite
 from livegate.video.detectors import load_detector
+from livegate.video.files import open_clip
 from livegate.video.packets import Packet
 from livegate_services.gateway.attempts import Attempt, Request
 from livegate_services.gateway.ring import Arrival, Ring
@@ -49,7 +52,8 @@ def test_an_attempt_is_an_unbroken_run_from_a_keyframe_that_covers_the_claim(rat
     assert [frame.seq for frame in [*frames, end]] == list(range(len(frames) + 1))
     assert [frame.decode_only for frame in frames] == [place / rate < moment - 1 for place in places]
     assert places[0] / rate <= moment - 1 < (places[0] + keyframes) / rate
-    assert -1e-6 <= places[frames[0].claim_seq] / rate - moment - DELAY <= 1 / rate + 1e-6
+    assert -1e-6 <= moment - places[frames[0].claim_seq] / rate <= 1 / rate + 1e-6
+    assert -1e-6 <= places[frames[0].through_seq] / rate - moment - DELAY <= 1 / rate + 1e-6
     assert (end.last, end.packet.data, end.packet.codec) == (True, b"", "h264")
 
 
@@ -58,7 +62,7 @@ def test_frames_that_are_far_from_the_claim_do_not_answer_it(pause_from):
     times = [n / 25 + 1.5 * (n / 25 > pause_from) for n in range(150)]
     sent = answer(placeholders(150, 25), 2.0, times=times)
     assert sent[-1].failed == "frames_lost"
-    assert all(frame.seq < sent[0].claim_seq for frame in sent[:-1])
+    assert all(frame.seq < sent[0].through_seq for frame in sent[:-1])
 
 
 def test_the_ring_is_bounded_by_time_bytes_and_frames():
@@ -97,6 +101,12 @@ def test_a_photo_shown_to_a_slow_recogniser_is_not_redeemed_by_the_real_face(ver
         assert verdict_on(answer([Packet("jpeg", data) for data in photo[:swap] + face[swap:]], 2.0)) != "live", swap
 
 
+def test_a_real_face_just_after_a_claim_that_showed_none_is_not_live(verdict_on):
+    """The recogniser may have seen a photo that Livegate's detector misses."""
+    pictures = footage.jpegs((clips.empty_scene(count=2) * 26)[:51] + footage.swaying()[:50])
+    assert verdict_on(answer([Packet("jpeg", data) for data in pictures], 2.0)) == "undecided"
+
+
 def test_a_face_that_has_gone_by_the_claim_is_not_live(verdict_on):
     pictures = footage.jpegs(footage.swaying()[:48] + clips.empty_scene(count=2) * 26)
     assert verdict_on(answer([Packet("jpeg", data) for data in pictures], 2.0)) == "undecided"
@@ -105,3 +115,36 @@ def test_a_face_that_has_gone_by_the_claim_is_not_live(verdict_on):
 def test_a_slow_camera_answers_a_person_who_has_only_just_arrived(verdict_on):
     pictures = footage.jpegs((clips.empty_scene(count=2) * 8)[:15] + footage.swaying()[:40:2])
     assert verdict_on(answer([Packet("jpeg", data) for data in pictures], 3.0, rate=5)) == "live"
+
+
+@pytest.mark.footage
+def test_real_attacks_that_are_refused_alone_are_refused_next_to_a_real_face(request, tmp_path):
+    """Each attack recording is joined to a live one of its camera, so only the face and what holds it change."""
+    folder = request.getfixturevalue("footage")
+    with (folder / "webcams.csv").open() as file:
+        rows = list({row["recording"]: row for row in csv.DictReader(file)}.values())
+    model, site = load_model(STARTER), DirectSite(lambda: Store(str(tmp_path / "store")))
+
+    def packets(row):
+        with open_clip(folder / row["path"]) as clip:
+            return list(clip.packets)
+
+    def verdict(sequence, at):
+        return judge(answer(sequence, at / 25), model, load_detector(), site, Timing()).verdict
+
+    candidates = [(row["camera"], packets(row)) for row in rows if row["label"] == "bona_fide"]
+    faces = {camera: clip for camera, clip in candidates if verdict(clip, 18) == "live"}
+    attacks = [
+        (packets(row), faces[row["camera"]]) for row in rows if row["label"] == "attack" and row["camera"] in faces
+    ]
+    refused = [(attack, face) for attack, face in attacks if verdict(attack, 18) != "live"]
+    assert len(refused) >= 10
+    for attack, face in refused:
+        for sequence, at in [
+            (attack + face, 20),
+            (attack + face, 23),
+            (attack + face, 40 if verdict(attack, 18) == "spoof" else 22),  # a late claim, if the photo was seen
+            (face + attack, 24),
+            (face[:20] + attack[:3] + face[20:] + face, 20),
+        ]:
+            assert verdict(sequence, at) != "live"

@@ -87,12 +87,19 @@ def test_repeats_and_other_attempts_do_not_change_a_score(new_line, seed):
         (clips.attempt(PICTURES, "h264")[:1] + H264[2:9] + H264[23:], "frames_lost"),
         ([replace(H264[0], claim_seq=7), *H264[1:5], *H264[6:]], "frames_lost"),
         ([replace(FRAMES[0], claim_seq=3), *FRAMES[1:3], *FRAMES[4:]], "frames_lost"),
+        ([replace(FRAMES[0], claim_seq=9, through_seq=12), *FRAMES[1:]], "incomplete"),
         ([replace(FRAMES[0], deadline=1.0), *FRAMES[1:]], "stale"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_broken_attempt_is_undecided(line, frames, reason):
     assert line.send(frames).outcomes == [reason]
+
+
+def test_a_claims_face_is_followed_through_the_named_frame(new_line):
+    gone = clips.attempt(PICTURES[:10] + clips.empty_scene(count=4))
+    for through, outcome in [(None, "live"), (9, "live"), (11, "face_changed")]:
+        assert new_line().send([replace(gone[0], claim_seq=8, through_seq=through), *gone[1:]]).outcomes == [outcome]
 
 
 def test_a_lost_packet_spoils_the_frames_up_to_the_next_keyframe(line):

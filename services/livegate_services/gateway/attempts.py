@@ -54,19 +54,21 @@ class Attempt:
         self._request, self._send = request, send
         self._seq, self._last = 0, _NOTHING
         self.is_over = False
-        self._seen_at = request.moment + delay  # when the picture of the claim's moment gets here
+        self._seen_at = request.moment + delay  # by when the picture of the claim's moment is here
+        self._claim_seq: int | None = None
         if request.is_recording:
             earlier = ring.since(request.moment)
-            self._evidence_from, self._claim_seq = math.inf, None
+            self._evidence_from, self._through_seq, self._most = math.inf, -1, limits.ATTEMPT_RECORDS - 1
             self._until = time.monotonic() + min(_RECORDING_SECONDS, request.deadline - time.time())
         else:
             self._evidence_from = request.moment - look_back
             earlier = ring.since(self._evidence_from)
-            if not any(request.moment - _REACH <= each.time <= self._seen_at for each in earlier):
+            self._claim_seq = sum(arrival.time <= request.moment for arrival in earlier) - 1
+            if self._claim_seq < 0 or earlier[self._claim_seq].time < request.moment - _REACH:
                 self.fail(Reason.FRAMES_LOST)
                 return
-            self._claim_seq = _first_after(self._seen_at, earlier)
-            self._until = self._seen_at + _FOLLOW_ON_SECONDS
+            self._through_seq = _first_after(self._seen_at, earlier)
+            self._most, self._until = self._through_seq + _FOLLOW_ON_FRAMES, self._seen_at + _FOLLOW_ON_SECONDS
         for arrival in earlier:
             self.add(arrival)
 
@@ -83,20 +85,17 @@ class Attempt:
         if arrival.time < self._evidence_from or packet.trimmed:
             frame = replace(frame, decode_only=True)
         if seq == 0 and self._claim_seq is not None:
-            frame = replace(
-                frame, claim_seq=self._claim_seq, deadline=self._request.deadline, box=self._request.claim.box
-            )
+            frame = replace(frame, claim_seq=self._claim_seq, through_seq=self._through_seq)
+            frame = replace(frame, deadline=self._request.deadline, box=self._request.claim.box)
         self._send(frame)
         self._seq, self._last = seq + 1, packet
-        if self._seq >= (
-            limits.ATTEMPT_RECORDS - 1 if self._claim_seq is None else self._claim_seq + _FOLLOW_ON_FRAMES
-        ):
+        if self._seq >= self._most:
             self._end()
 
     def tick(self, now: float) -> None:
         if self.is_over:
             return
-        if self._claim_seq is not None and self._seq <= self._claim_seq and now > self._seen_at + _REACH:
+        if self._seq <= self._through_seq and now > self._seen_at + _REACH:
             self.fail(Reason.FRAMES_LOST)
         elif now > self._until:
             self._end()

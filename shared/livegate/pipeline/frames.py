@@ -32,6 +32,8 @@ class Frame:
     # The rest count on `seq` 0 alone, but for the deadline of a continuous stream's frame.
     claim_seq: int | None = None
     """The frame at the moment of the claim. The face must be in view there, and the attempt ends soon after."""
+    through_seq: int | None = None
+    """The attempt goes on at least to this frame, which a stream that lags needs to cover the claim."""
     deadline: float | None = None
     box: tuple[float, float, float, float] | None = None
     event_id: str | None = None
@@ -47,6 +49,7 @@ class Frame:
             "rotation": packet.rotation and str(packet.rotation),
             "size": packet.size and "{}x{}".format(*packet.size),
             "claim-seq": self.claim_seq is not None and str(self.claim_seq),
+            "through-seq": self.through_seq and str(self.through_seq),
             "deadline": self.deadline is not None and repr(self.deadline),
             "box": self.box and ",".join(map(str, self.box)),
             "event-id": self.event_id,
@@ -81,6 +84,7 @@ class Frame:
             failed=_failure(headers),
             continuous=_flag(headers, "continuous"),
             claim_seq=_whole_number(headers, "claim-seq"),
+            through_seq=_whole_number(headers, "through-seq"),
             deadline=deadline[0] if deadline else None,
             box=(box[0], box[1], box[2], box[3]) if box else None,
             event_id=optional_id(headers, "event-id"),

@@ -40,7 +40,14 @@ class _Attempt(_Stream):
     claim_seq: int | None
     deadline: float | None
     began: float
+    through_seq: int
     parts: int = 0
+    shown: int = 0
+    """The highest `seq` that was examined."""
+
+    @property
+    def is_over(self) -> bool:
+        return self.examination.is_over and self.shown >= self.through_seq
 
 
 @dataclass
@@ -88,7 +95,7 @@ class SpectrumStage(Stage[_Attempt | _Watch]):
         too_long = (
             len(state.fingerprints) >= limits.ATTEMPT_RECORDS or record.time - state.began > limits.ATTEMPT_SECONDS
         )
-        if state.examination.is_over or frame.last or too_long:
+        if state.is_over or frame.last or too_long:
             return self._finish(state)
         waiting = state.examination.observations
         # The first observations go at once, so that the encoder works while the other frames arrive.
@@ -102,7 +109,8 @@ class SpectrumStage(Stage[_Attempt | _Watch]):
         examination = Examination(model.recipe, self._detector, photo=self._photo, claimed=claimed, box=box)
         place = identity, record.partition, record.offset, record.time
         sequence = FrameSequence(frame, self._photo)
-        return _Attempt(*place, sequence, model, examination, frame.claim_seq, frame.deadline, record.time)
+        terms = frame.claim_seq, frame.deadline, record.time, frame.through_seq or 0
+        return _Attempt(*place, sequence, model, examination, *terms)
 
     def _objection(self, state: _Attempt, record: Record, frame: Frame, now: float) -> Reason | None:
         if frame.failed:
@@ -116,6 +124,7 @@ class SpectrumStage(Stage[_Attempt | _Watch]):
     def _finish(self, state: _Attempt) -> list[Record]:
         _show(state, state.sequence.rest())
         reason = Reason.FRAMES_LOST if state.sequence.spoilt else state.examination.finish()
+        reason = reason or (Reason.INCOMPLETE if state.shown < state.through_seq else None)
         ending = self._ending(state, reason, state.examination.frames, state.deadline)
         output = self._parts(state, ending)
         self._close(state.identity)
@@ -179,7 +188,8 @@ class SpectrumStage(Stage[_Attempt | _Watch]):
 
 def _show(state: _Attempt, pictures: list[tuple[int, Picture]]) -> None:
     for seq, picture in pictures:
-        if not state.examination.is_over:
+        if not state.is_over:
+            state.shown = max(state.shown, seq)
             state.examination.see(picture, state.claim_seq is not None and seq >= state.claim_seq)
 
 
