@@ -17,7 +17,7 @@ from typing import Any
 
 import click
 import httpx
-from sqlalchemy import text
+import psycopg
 
 from deploy.local.postgres import PostgresServer
 from deploy.local.process import wait_for
@@ -70,10 +70,6 @@ def fill(settings: Settings, count: int) -> float | None:
     while batch := list(itertools.islice(decisions, 500)):
         records.history.add(batch)
     rate = count / (time.perf_counter() - began)
-    if settings.pilot.database:  # autovacuum would have done this long before a real history was so large
-        with records.database.writing() as connection:
-            connection.execute(text("COMMIT"))
-            connection.execute(text("VACUUM ANALYZE"))
     records.database.close()
     return round(rate)
 
@@ -129,6 +125,9 @@ def main(decisions: int, postgres: bool, keep: Path | None) -> None:
         values = {"store": str(folder / "store"), "token": _TOKEN, "pilot": pilot}
         settings = Settings.model_validate(values | {"bridge": {"port": 0, "requests_per_second": 10_000}})
         rate = fill(settings, decisions)
+        if postgres:  # autovacuum would have done this long before a real history was so large
+            with psycopg.connect(pilot["database"], password=pilot["password"], autocommit=True) as connection:
+                connection.execute("VACUUM ANALYZE")
         service, stop = bridge.build(settings, MemoryTransport()), threading.Event()
         (thread := threading.Thread(target=service.run, args=(stop,))).start()
         stack.callback(thread.join)

@@ -47,7 +47,7 @@ def set_camera(site, camera="front", **change):
     site.http.patch("/v1/pilot/cameras", json={"camera": camera} | change).raise_for_status()
 
 
-def captured(site, frames, **more):
+def captured(site, frames, /, **more):
     """Play a gateway that sends these frames and a scorer that decides on them."""
     site.send(*(frame.to_record() for frame in frames))
     first = frames[0]

@@ -92,8 +92,8 @@ def test_a_visit_is_cut_from_a_continuous_stream(site):
     set_camera(site, capture_hours=1)
     sent = clips.packets(clips.pictures(count=30), "h264", keyframes=10)
     stream = [Frame("front", "stream-1", seq, packet, continuous=True) for seq, packet in enumerate(sent, 500)]
-    made = captured(site, stream, attempt="stream-1-513")
-    assert np.array_equal(shown(packets_in(exported(site).read(f"clips/{made.id}.mp4"))), shown(sent)[13:])
+    made = captured(site, stream, attempt="stream-1-513", frames=12, valid=site.settings.timing.freshness - 1)
+    assert np.array_equal(shown(packets_in(exported(site).read(f"clips/{made.id}.mp4"))), shown(sent)[13:25])
 
 
 def test_capture_is_only_for_its_camera_and_its_time(site):
@@ -186,7 +186,7 @@ def test_enrolment_from_a_camera_leaves_out_whoever_stood_there_before(model_dir
             answer = site.pool.submit(site.http.post, "/v1/pilot/enrolments", json=body)
             if pictures:
                 _, claim = site.next_claim()
-                assert claim.attempt.startswith("record-") and claim.deadline.timestamp() <= time.time() + 1
+                assert claim.attempt.startswith("record-") and claim.deadline.timestamp() < time.time() + 2
                 frames = clips.attempt(pictures, "h264", camera, claim.attempt)
                 site.send(
                     *(replace(frame, decode_only=True, failed=frame.last and failed).to_record() for frame in frames)

@@ -117,3 +117,15 @@ def test_an_erasure_reaches_the_copies_that_a_calibration_is_using(records):
         records.erase([(time.time(), digest(NAME))])
         assert (mine.exists(), other.exists()) == (False, True)
     assert not folder.exists()
+
+
+def test_old_notes_of_erasures_and_changes_leave_the_store():
+    store, old = Livegate().store, time.time() - 400 * 86_400
+    store.cameras.change_policy("front", enforced=False)
+    store.clients.forget("recent")
+    [(recent, change)] = store.cameras.changes().items()
+    store.files.write(f"camera-changes/{old:.6f}-0.json", change)
+    store.files.write(f"erasures/{int(old // 86_400)}/{old:.3f}-{digest(NAME)}", b"")
+    with running():
+        wait_for(lambda: list(store.cameras.changes()) == [recent], "the sweep")
+    assert [name for _, name in store.clients.erasures(0)] == [digest("recent")]

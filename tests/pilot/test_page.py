@@ -87,6 +87,7 @@ def test_from_the_first_attempt_to_an_enforced_calibrated_decision(model, lax_mo
         expect(operator.rows("refused")).to_contain_text(["=2+51 of 4No face 1"])
 
         # Label, and export.
+        wait_for(lambda: http.get("/v1/pilot/captures").json()["counts"]["none"] == 16, "the captures")
         operator.open("Captures")
         expect(page.locator(".capture")).to_have_count(16)
         for label, decisions in (("Live", genuine), ("Screen", attacks)):

@@ -124,6 +124,11 @@ class CameraShelf:
         names = (name for name in self._files.names(_CHANGES) if name not in known)
         return {name: change for name in names if (change := self._files.read_json(f"{_CHANGES}/{name}", CameraChange))}
 
+    def expire_changes(self, before: float) -> None:
+        for name in self._files.names(_CHANGES):
+            if (seconds := name.partition(".")[0]).isdecimal() and int(seconds) < before:
+                self._files.delete(f"{_CHANGES}/{name}")
+
     def _note(self, actor: str, action: str, subject: str, detail: str | None = None) -> None:
         """Comes before the change, so that none is made without a note."""
         change = CameraChange(at=datetime.now(UTC), actor=actor, action=action, subject=subject, detail=detail)

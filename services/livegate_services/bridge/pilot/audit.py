@@ -53,7 +53,7 @@ class Audit:
         people = [person_of(event.subject) if event.about_client else None for event in events]
         erased, rows = erased_until(connection, people), []
         for event, person in zip(events, people, strict=True):
-            if (at := milliseconds(event.at)) > self._oldest():
+            if (at := milliseconds(event.at)) > self.oldest():
                 named = {"person": person, "subject": event.subject}
                 row = {
                     "event": event.key,
@@ -69,7 +69,7 @@ class Audit:
             connection.execute(statement.on_conflict_do_update(index_elements=["event"], set_=actor), rows)
 
     def search(self, search: AuditSearch) -> AuditPage:
-        found = select(audit).where(search.rest_of(audit), audit.c.at > self._oldest())
+        found = select(audit).where(search.rest_of(audit), audit.c.at > self.oldest())
         found = found.where(audit.c.action == search.action) if search.action else found
         with self._database.reading() as connection:
             newest = found.order_by(audit.c.at.desc(), audit.c.number.desc()).limit(search.limit + 1)
@@ -78,7 +78,7 @@ class Audit:
 
     def expire(self) -> bool:
         with self._database.writing() as connection:
-            return bool(connection.execute(delete(audit).where(audit.c.at <= self._oldest())).rowcount)
+            return bool(connection.execute(delete(audit).where(audit.c.at <= self.oldest())).rowcount)
 
-    def _oldest(self) -> int:
+    def oldest(self) -> int:
         return milliseconds() - self._kept

@@ -60,10 +60,10 @@ class Capturer:
         footage = Footage(self._transport, {(each.camera, each.attempt) for each in decisions}, since)
         failed = []
         for decision in decisions:
-            # Frames that came after the decision may show something else than what was judged.
-            until = max(decision.decided_at.timestamp(), decision.expires_at.timestamp() - self._timing.freshness)
             try:
-                packets = footage.packets(decision.camera, decision.attempt, until + _SLACK)
+                packets = footage.packets(
+                    decision.camera, decision.attempt, self._end(decision, footage), decision.frames
+                )
                 clip = clips.clip_of(packets, self._cameras.rate(decision.camera))
                 if self._captures.add(decision, clip, clips.thumbnail(clip)):
                     metrics.CAPTURES.labels("saved").inc()
@@ -72,3 +72,10 @@ class Capturer:
                 if back == _LOOKS_BACK[-1]:
                     log.warning("an attempt at camera %r was not captured: %s", decision.camera, problem)
         return failed
+
+    def _end(self, decision: Decision, footage: Footage) -> float:
+        """Frames that came after those that were judged may show something else."""
+        last_judged = decision.expires_at.timestamp() - self._timing.freshness
+        if footage.is_whole(decision.camera, decision.attempt):  # a claim's deadline may have shortened the expiry
+            return max(last_judged, decision.decided_at.timestamp()) + _SLACK
+        return last_judged

@@ -1,6 +1,7 @@
 """An attempt's frames as a video file that holds the camera's own bytes, and small pictures of it for the page."""
 
 import io
+from collections import deque
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import islice
@@ -12,6 +13,7 @@ from livegate.errors import MediaError
 from livegate.video.decoder import Decoder
 from livegate.video.files import open_clip
 from livegate.video.packets import Packet
+from livegate.video.picture import Picture
 
 SUFFIX = ".mp4"
 USUAL_RATE = 25.0
@@ -50,17 +52,19 @@ def clip_of(packets: Sequence[Packet], rate: float = USUAL_RATE) -> bytes:
 
 
 def thumbnail(clip: bytes) -> bytes:
-    """A JPEG of the first picture."""
-    if (picture := next(_pictures(clip, _THUMBNAIL_SIDE), None)) is None:
+    """A JPEG of the middle picture: at the start, nobody may be there yet."""
+    packets, _ = _opened(clip)
+    middle = sum(not packet.trimmed for packet in packets) // 2
+    if not (reached := deque(islice(_pictures(packets), middle + 1), maxlen=1)):
         raise MediaError("no frame can be decoded")
-    picture[0].save(file := io.BytesIO(), "JPEG", quality=80)
+    _shrunk(reached[0], _THUMBNAIL_SIDE).save(file := io.BytesIO(), "JPEG", quality=80)
     return file.getvalue()
 
 
 def preview(clip: bytes) -> bytes:
     """An animated WebP, since browsers play few of the cameras' codecs."""
-    (first, rate), *rest = islice(_pictures(clip, _PREVIEW_SIDE), _PREVIEW_PICTURES)
-    others, file = [picture for picture, _ in rest], io.BytesIO()
+    (packets, rate), file = _opened(clip), io.BytesIO()
+    first, *others = (_shrunk(picture, _PREVIEW_SIDE) for picture in islice(_pictures(packets), _PREVIEW_PICTURES))
     first.save(file, "WEBP", save_all=True, append_images=others, duration=round(1000 / rate), quality=70, method=0)
     return file.getvalue()
 
@@ -78,14 +82,19 @@ def _add_stream(container: av.container.OutputContainer, first: Packet, tick: Fr
     return stream
 
 
-def _pictures(clip: bytes, side: int) -> Iterator[tuple[Image.Image, float]]:
+def _opened(clip: bytes) -> tuple[list[Packet], float]:
     with open_clip(io.BytesIO(clip)) as opened:
-        packets = list(opened.packets)
-        decoder = Decoder(packets[0].codec, packets[0].rotation)
-        for seq, packet in enumerate([*packets, None]):
-            for number, frame in decoder.decode(packet, seq) if packet else decoder.drain():
-                if not packets[number].trimmed:
-                    picture = decoder.picture(frame)
-                    scale = min(1, side / max(picture.size))
-                    size = max(2, round(picture.size[0] * scale)), max(2, round(picture.size[1] * scale))
-                    yield Image.fromarray(picture.rgb(size=size)), opened.rate
+        return list(opened.packets), opened.rate
+
+
+def _pictures(packets: Sequence[Packet]) -> Iterator[Picture]:
+    decoder = Decoder(packets[0].codec, packets[0].rotation)
+    for seq, packet in enumerate([*packets, None]):
+        for number, frame in decoder.decode(packet, seq) if packet else decoder.drain():
+            if not packets[number].trimmed:
+                yield decoder.picture(frame)
+
+
+def _shrunk(picture: Picture, side: int) -> Image.Image:
+    width, height = (max(2, round(each * min(1, side / max(picture.size)))) for each in picture.size)
+    return Image.fromarray(picture.rgb(size=(width, height)))

@@ -1,7 +1,7 @@
 """An attempt's packets, read back from the frames topic while it still holds them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import replace
 
 from livegate import limits
@@ -41,24 +41,34 @@ class Footage:
         frames = self._frames.get((camera, attempt), {})
         return next((frame for _, frame in frames.values() if frame.last or frame.failed), None)
 
-    def packets(self, camera: str, attempt: str, until: float = float("inf")) -> list[Packet]:
-        """From a keyframe to the first gap. Those that were no evidence are `trimmed`."""
+    def is_whole(self, camera: str, attempt: str) -> bool:
+        """Whether the attempt was sent as one, and is not a visit in a continuous stream."""
+        return bool(self._frames.get((camera, attempt)))
+
+    def packets(self, camera: str, attempt: str, until: float = float("inf"), least: int = 1) -> list[Packet]:
+        """From a keyframe to the first gap, or to `until` once there are `least`. Lead-in is `trimmed`."""
         if frames := self._frames.get((camera, attempt)):
-            start, shown, most = 0, 0, limits.ATTEMPT_RECORDS
+            start, shown, end = 0, 0, limits.ATTEMPT_RECORDS
         elif (visit := _visit(attempt)) and (frames := self._frames.get((camera, visit[0]))):
-            shown = visit[1]
-            start = max(
-                (seq for seq, (_, each) in frames.items() if seq <= shown and each.packet.is_keyframe), default=-1
-            )
-            most = shown + _VISIT_FRAMES
+            shown, end = visit[1], visit[1] + _VISIT_FRAMES
+            keyframes = (seq for seq, (_, each) in frames.items() if seq <= shown and each.packet.is_keyframe)
+            start = max(keyframes, default=-1)
         if not frames or start not in frames:
             raise MediaError("its first frames are no longer in the topic")
         first, packets, size = frames[start][1].packet, [], 0
-        for frame in _unbroken(frames, range(start, most), until, skip_gaps=first.codec not in INTER_CODED):
-            if (size := size + len(frame.packet.data)) > CLIP_BYTES:
+        for seq in range(start, end):
+            if seq not in frames:
+                if first.codec in INTER_CODED:
+                    break
+                continue
+            time, frame = frames[seq]
+            size += len(frame.packet.data)
+            if not frame.packet.data or size > CLIP_BYTES or (time > until and seq >= shown + least):
                 break
             # Only the first frame needs the headers that say what the stream is.
-            packets.append(replace(first, data=frame.packet.data, trimmed=frame.decode_only or frame.seq < shown))
+            packets.append(replace(first, data=frame.packet.data, trimmed=frame.decode_only or seq < shown))
+            if frame.last:
+                break
         return packets
 
 
@@ -73,14 +83,3 @@ def _frame_in(record: Record) -> Frame | None:
         return Frame.from_record(record)
     except RecordError:
         return None
-
-
-def _unbroken(frames: dict[int, tuple[float, Frame]], seqs: range, until: float, skip_gaps: bool) -> Iterator[Frame]:
-    for seq in seqs:
-        if seq not in frames and skip_gaps:
-            continue
-        if seq not in frames or frames[seq][0] > until or not (frame := frames[seq][1]).packet.data:
-            return
-        yield frame
-        if frame.last:
-            return

@@ -10,7 +10,7 @@ from livegate_services.bridge.pilot.audit import Event
 from livegate_services.bridge.pilot.chores import repeat
 from livegate_services.bridge.pilot.records import Records
 
-_LOOK_EVERY, _EXPIRE_EVERY = 1.0, 5.0  # seconds
+_LOOK_EVERY, _EXPIRE_EVERY, _SWEEP_STORE_EVERY = 1.0, 5.0, 3600.0  # seconds
 _REST_AFTER_LISTING = 20  # times as long as it took, since listing the clients reads a file for each
 _UNSEEN = b""
 
@@ -35,13 +35,21 @@ class Upkeep:
         self._changes: set[str] = set()
         self._revisions: set[str] = set()
         self._promotions = 0
-        self._next_listing = 0.0
+        self._next_listing = self._next_sweep = 0.0
 
     def erase(self, stop: threading.Event) -> None:
         repeat("carry out erasures", self._follow_erasures, _LOOK_EVERY, stop)
 
     def expire(self, stop: threading.Event) -> None:
-        repeat("delete what has expired", self._records.expire, _EXPIRE_EVERY, stop)
+        def step() -> bool:
+            more = self._records.expire()
+            if time.monotonic() >= self._next_sweep:
+                self._store.clients.expire_erasures()
+                self._store.cameras.expire_changes(self._records.audit.oldest() / 1000)
+                self._next_sweep = time.monotonic() + _SWEEP_STORE_EVERY
+            return more
+
+        repeat("delete what has expired", step, _EXPIRE_EVERY, stop)
 
     def audit(self, stop: threading.Event) -> None:
         def step() -> None:

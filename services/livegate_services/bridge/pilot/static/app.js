@@ -93,12 +93,19 @@ async function route() {
   const page = newVisit();
   document.body.className = "";
   document.title = `${title} \u00b7 Livegate`;
-  show(nav, [...SECTIONS].map(([section, [text]]) => link(section, {}, text)));
+  show(
+    nav,
+    [...SECTIONS].map(([section, [text]]) => link(section, {}, text)),
+  );
   nav.querySelector(`[href="#${current}"]`).ariaCurrent = "page";
   try {
     const token = await get("token");
     if (token.role !== "admin") return session.end(`This page needs an admin token, not a ${token.role}'s.`);
-    show(account, name(token.name), button("Sign out", () => session.end(), "link"));
+    show(
+      account,
+      name(token.name),
+      button("Sign out", () => session.end(), "link"),
+    );
     if (!page.signal.aborted) await open(page);
   } catch (problem) {
     show(page.root, notice("bad", problem.message), button("Try again", route));

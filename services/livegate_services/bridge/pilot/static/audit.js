@@ -14,7 +14,11 @@ export default function audit({ root, live, state }) {
   const pages = ui.pager(() => refresh());
   const choices = [["", "Any"], ...ACTIONS.map((action) => [action, sentence(action)])];
   const form = ui.filters(pages.reset, ui.field("Action", ui.select("action", choices, state.action)));
-  root.append(ui.heading("Audit log", "Enrolments, erasures, models, calibrations, camera settings and exports."), form, list);
+  root.append(
+    ui.heading("Audit log", "Enrolments, erasures, models, calibrations, camera settings and exports."),
+    form,
+    list,
+  );
 
   const row = ({ at, actor, action, subject, detail }) => [
     null,
@@ -27,7 +31,9 @@ export default function audit({ root, live, state }) {
   const draw = ({ entries, next }) =>
     show(
       list,
-      entries.length ? ui.table("audit", ["Time", "Action", "Subject", "Detail", "By"], entries.map(row)) : ui.empty("No entry"),
+      entries.length
+        ? ui.table("audit", ["Time", "Action", "Subject", "Detail", "By"], entries.map(row))
+        : ui.empty("No entry"),
       pages.buttons(next),
     );
   const refresh = live(() => get("audit", { ...ui.values(form), limit: 50, before: pages.before() }), draw, 3);

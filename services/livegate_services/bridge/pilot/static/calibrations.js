@@ -3,7 +3,10 @@ import { h, show } from "./dom.js";
 import * as ui from "./parts.js";
 import { count, percent, score, when } from "./words.js";
 
-const AIMS = [["false_rejection", "Live people refused"], ["false_acceptance", "Attacks accepted"]];
+const AIMS = [
+  ["false_rejection", "Live people refused"],
+  ["false_acceptance", "Attacks accepted"],
+];
 const MOST_SHOWN = 100;
 
 export default async function calibrations({ root, live, state }) {
@@ -24,13 +27,19 @@ export default async function calibrations({ root, live, state }) {
     await refresh();
   }, progress);
   root.append(
-    ui.heading("Calibrations", "Fit the threshold to your own cameras, from labelled captures. Nothing changes until you apply it."),
+    ui.heading(
+      "Calibrations",
+      "Fit the threshold to your own cameras, from labelled captures. Nothing changes until you apply it.",
+    ),
     h(
       "form.filters",
       { onsubmit: make },
       ui.field("For", ui.select("target", targets, key("camera", state.camera))),
       ui.field("Limit the share of", ui.select("aim", AIMS)),
-      ui.field("To, in %", ui.input("rate", { type: "number", value: 5, min: 0.1, max: 50, step: 0.1, required: true })),
+      ui.field(
+        "To, in %",
+        ui.input("rate", { type: "number", value: 5, min: 0.1, max: 50, step: 0.1, required: true }),
+      ),
       ui.submit("Calibrate"),
     ),
     progress,
@@ -41,7 +50,12 @@ export default async function calibrations({ root, live, state }) {
   function draw([all, fleet]) {
     const shown = all.filter((each, index) => each.in_force || index < MOST_SHOWN);
     const cards = shown.map((each) => card(each, fleet, tests, refresh));
-    show(list, cards.length ? cards : ui.empty("No calibration yet", "Label at least 10 live ", ui.link("captures", {}, "captures"), " first."));
+    show(
+      list,
+      cards.length
+        ? cards
+        : ui.empty("No calibration yet", "Label at least 10 live ", ui.link("captures", {}, "captures"), " first."),
+    );
   }
   const refresh = live(() => Promise.all([get("pilot/calibrations"), get("pilot/cameras")]), draw, 5);
 }
@@ -60,7 +74,10 @@ function card(calibration, fleet, tests, refresh) {
       kind,
     );
   const test = tests.get(name);
-  const columns = [["Before", figures.before], [figures.held_out ? "After, held out" : "After", figures.held_out ?? figures.after]];
+  const columns = [
+    ["Before", figures.before],
+    [figures.held_out ? "After, held out" : "After", figures.held_out ?? figures.after],
+  ];
   const moved = figures.shipped_threshold === undefined ? "" : `${score(figures.shipped_threshold)} \u2192 `;
   return h(
     "article.card.calibration",
@@ -74,12 +91,33 @@ function card(calibration, fleet, tests, refresh) {
         (calibration.other_model || staleAt.length > 0) && ui.badge("undecided", "Stale"),
       ),
     ),
-    h("p.muted", [`Threshold ${moved}${score(calibration.threshold)}`, `model ${calibration.model}`, ...calibration.videos, when(calibration.created_at)].join(" \u00b7 ")),
-    calibration.other_model && ui.notice("warning", "It was made for another model, so the model's own threshold applies."),
-    !calibration.other_model && staleAt.length > 0 &&
-      ui.notice("warning", "The codec or size is another at ", ui.name(staleAt.map((each) => each.camera).join(", ")), ", so the stricter threshold applies there."),
-    figures.before && rates(test ? [...columns, ["Newer captures, before", test.before], ["Newer captures, after", test.after]] : columns),
-    h("ul.notes", (figures.notes ?? []).map((note) => h("li", note))),
+    h(
+      "p.muted",
+      [
+        `Threshold ${moved}${score(calibration.threshold)}`,
+        `model ${calibration.model}`,
+        ...calibration.videos,
+        when(calibration.created_at),
+      ].join(" \u00b7 "),
+    ),
+    calibration.other_model &&
+      ui.notice("warning", "It was made for another model, so the model's own threshold applies."),
+    !calibration.other_model &&
+      staleAt.length > 0 &&
+      ui.notice(
+        "warning",
+        "The codec or size is another at ",
+        ui.name(staleAt.map((each) => each.camera).join(", ")),
+        ", so the stricter threshold applies there.",
+      ),
+    figures.before &&
+      rates(
+        test ? [...columns, ["Newer captures, before", test.before], ["Newer captures, after", test.after]] : columns,
+      ),
+    h(
+      "ul.notes",
+      (figures.notes ?? []).map((note) => h("li", note)),
+    ),
     h(
       "footer",
       calibration.in_force && step("Withdraw", "withdraw", { scope, target }),

@@ -3,9 +3,19 @@ import { h, show } from "./dom.js";
 import * as ui from "./parts.js";
 import { count, counted, when } from "./words.js";
 
-const LABELS = [["Live", "bona_fide", null], ["Print", "attack", "print"], ["Screen", "attack", "screen"], ["Mask", "attack", "mask"]];
+const LABELS = [
+  ["Live", "bona_fide", null],
+  ["Print", "attack", "print"],
+  ["Screen", "attack", "screen"],
+  ["Mask", "attack", "mask"],
+];
 const JUDGED = { live: "Judged live", spoof: "Judged spoof", undecided: "Undecided" };
-const SHOWN = [["", "Any"], ["none", "Not labelled"], ["bona_fide", "Live"], ["attack", "Attack"]];
+const SHOWN = [
+  ["", "Any"],
+  ["none", "Not labelled"],
+  ["bona_fide", "Live"],
+  ["attack", "Attack"],
+];
 
 export default async function captures({ root, live, state, signal }) {
   const fleet = await get("pilot/cameras");
@@ -62,8 +72,12 @@ export default async function captures({ root, live, state, signal }) {
         `${count(counts.bona_fide)} live \u00b7 ${counted(counts.attack, "attack")} \u00b7 ${count(counts.none)} not labelled`,
         hasNewer && ui.button("Show new", showNewest, "link"),
       ),
-      h("div.grid.small", found.map((capture) => card(capture, thumbnails.get(capture.id), refresh))),
-      !found.length && ui.empty("No capture here", "Switch capture on in a ", ui.link("cameras", {}, "camera's settings"), "."),
+      h(
+        "div.grid.small",
+        found.map((capture) => card(capture, thumbnails.get(capture.id), refresh)),
+      ),
+      !found.length &&
+        ui.empty("No capture here", "Switch capture on in a ", ui.link("cameras", {}, "camera's settings"), "."),
       pages.buttons(next),
     );
     keepThumbnails(found.map(({ id }) => id));
@@ -86,7 +100,11 @@ function card(capture, thumbnail, refresh) {
     "article.card.capture",
     { "data-key": id },
     h("button.picture", play, h("img", { src: thumbnail, alt: "" })),
-    h("header", decision.claimed_id ? ui.name(decision.claimed_id) : h("span.muted", "No claimed id"), ui.badge(decision.verdict, JUDGED[decision.verdict])),
+    h(
+      "header",
+      decision.claimed_id ? ui.name(decision.claimed_id) : h("span.muted", "No claimed id"),
+      ui.badge(decision.verdict, JUDGED[decision.verdict]),
+    ),
     h("p.muted", `${when(capture.at)} \u00b7 `, ui.name(capture.camera)),
     h("div.segments", { role: "group", "aria-label": "Label" }, LABELS.map(choice)),
   );

@@ -4,7 +4,11 @@ import * as ui from "./parts.js";
 import { ADVICE, sentence, when } from "./words.js";
 
 const VERDICTS = ["live", "spoof", "undecided"];
-const MODES = [["", "Any"], ["true", "Enforced"], ["false", "Observed only"]];
+const MODES = [
+  ["", "Any"],
+  ["true", "Enforced"],
+  ["false", "Observed only"],
+];
 
 export default async function decisions({ root, live, state }) {
   const fleet = await get("pilot/cameras");
@@ -20,7 +24,10 @@ export default async function decisions({ root, live, state }) {
   const form = ui.filters(
     pages.reset,
     ui.field("Camera", ui.cameraSelect(fleet, state.camera)),
-    ui.field("Person", ui.input("client", { type: "search", value: state.client, placeholder: "Exact id", maxlength: 200 })),
+    ui.field(
+      "Person",
+      ui.input("client", { type: "search", value: state.client, placeholder: "Exact id", maxlength: 200 }),
+    ),
     ui.field("Verdict", ui.select("verdict", any(VERDICTS), state.verdict)),
     h("button.show-more", { type: "button", onclick: () => form.classList.remove("brief") }, "More filters"),
     more,
@@ -33,7 +40,11 @@ export default async function decisions({ root, live, state }) {
     return { ...rest, since: instant(since), until: instant(until) };
   }
   const exportAll = ui.button("Export CSV", () => download("decisions.csv", query()));
-  root.append(ui.heading("Decisions", "As they happen, and for as long as the history keeps them.", exportAll), form, list);
+  root.append(
+    ui.heading("Decisions", "As they happen, and for as long as the history keeps them.", exportAll),
+    form,
+    list,
+  );
 
   const draw = ({ decisions: found, next }) =>
     show(list, found.length ? decisionTable(found, fleet) : ui.empty("No decision matches"), pages.buttons(next));
@@ -44,14 +55,21 @@ export function decisionTable(found, fleet) {
   const descriptions = new Map(fleet?.cameras.map((each) => [each.camera, each.health?.description]));
   const row = (decision) => [
     decision.id,
-    h("button.link", { type: "button", onclick: () => ui.dialog(ui.name(decision.camera), ui.decisionFacts(decision)) }, when(decision.decided_at)),
+    h(
+      "button.link",
+      { type: "button", onclick: () => ui.dialog(ui.name(decision.camera), ui.decisionFacts(decision)) },
+      when(decision.decided_at),
+    ),
     h(
       "span.badges",
       ui.verdict(decision),
       !decision.enforced && ui.badge("info", "Observed"),
       decision.calibration_stale && ui.badge("neutral", "Stale calibration"),
     ),
-    [ui.name(decision.camera), descriptions.get(decision.camera) && h("small", ui.name(descriptions.get(decision.camera)))],
+    [
+      ui.name(decision.camera),
+      descriptions.get(decision.camera) && h("small", ui.name(descriptions.get(decision.camera))),
+    ],
     decision.claimed_id && ui.name(decision.claimed_id),
     ui.scoreOf(decision),
     ui.cues(decision),

@@ -6,12 +6,15 @@ const HANDLERS = ["onclick", "onchange", "oninput", "onsubmit"];
 /** h("td.number", {title: "..."}, children...). The attributes can be left out; null and false are skipped. */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
-  const element = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  const element = SVG.has(tag)
+    ? document.createElementNS("http://www.w3.org/2000/svg", tag)
+    : document.createElement(tag);
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   if (classes.length) element.setAttribute("class", classes.join(" "));
   for (const [name, value] of Object.entries(attributes)) {
     if (HANDLERS.includes(name)) element[name] = value;
-    else if (value !== null && value !== undefined && value !== false) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== null && value !== undefined && value !== false)
+      element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...nodes(rest));
   return element;
@@ -24,7 +27,7 @@ function nodes(children) {
     .map((child) => (child instanceof Node ? child : document.createTextNode(child)));
 }
 
-/** Make the parent's children like these, in place: a refresh keeps the focus, the selection and open details. */
+/** Make the parent's children like these, in place: a refresh keeps the focus and the selection. */
 export function show(parent, ...children) {
   const wanted = nodes(children);
   const keyOf = (node) => node.dataset?.key;
@@ -56,7 +59,7 @@ function update(old, node) {
     return;
   }
   for (const { name } of [...old.attributes]) {
-    if (!node.hasAttribute(name) && name !== "open") old.removeAttribute(name);
+    if (!node.hasAttribute(name) && name !== "aria-busy") old.removeAttribute(name);
   }
   for (const { name, value } of node.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);

@@ -48,7 +48,8 @@ export const name = (text) => h("bdi.name", { title: text.length > 40 && text },
 export const badge = (tone, text, title) => h(`span.badge.${tone}`, { title }, text);
 export const notice = (tone, ...content) => h(`p.notice.${tone}`, { role: tone === "bad" ? "alert" : null }, content);
 export const empty = (title, ...advice) => h("div.empty", h("strong", title), h("p", advice));
-export const button = (text, work, kind = "plain") => h(`button.${kind}`, { type: "button", onclick: action(work) }, text);
+export const button = (text, work, kind = "plain") =>
+  h(`button.${kind}`, { type: "button", onclick: action(work) }, text);
 export const submit = (text, kind = "primary") => h(`button.${kind}`, { type: "submit" }, text);
 export const field = (label, control) => h("label.field", h("span", label), control);
 export const input = (key, more) => h("input", { name: key, autocomplete: "off", spellcheck: "false", ...more });
@@ -84,8 +85,17 @@ export function table(kind, headings, rows) {
   const cell = (content, index) => h("td", { "data-label": headings[index] }, content);
   return h(
     `table.${kind}`,
-    h("thead", h("tr", headings.map((text) => h("th", { scope: "col" }, text)))),
-    h("tbody", rows.map(([key, ...cells]) => h("tr", { "data-key": key }, cells.map(cell)))),
+    h(
+      "thead",
+      h(
+        "tr",
+        headings.map((text) => h("th", { scope: "col" }, text)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map(([key, ...cells]) => h("tr", { "data-key": key }, cells.map(cell))),
+    ),
   );
 }
 
@@ -103,8 +113,16 @@ export function pager(changed) {
     buttons: (next) =>
       h(
         "div.pager",
-        trail.length > 0 && button("Newer", turn(() => trail.pop())),
-        next && button("Older", turn(() => trail.push(next))),
+        trail.length > 0 &&
+          button(
+            "Newer",
+            turn(() => trail.pop()),
+          ),
+        next &&
+          button(
+            "Older",
+            turn(() => trail.push(next)),
+          ),
       ),
   };
 }
@@ -157,7 +175,10 @@ export function cues(decision) {
 
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => value || value === 0);
-  return h("dl.facts", given.map(([label, value]) => [h("dt", label), h("dd", value)]));
+  return h(
+    "dl.facts",
+    given.map(([label, value]) => [h("dt", label), h("dd", value)]),
+  );
 }
 
 export function decisionFacts(decision) {

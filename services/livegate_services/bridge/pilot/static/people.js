@@ -10,14 +10,22 @@ export default async function people({ root, live }) {
   const fleet = await get("pilot/cameras");
   const online = { cameras: fleet.cameras.filter((each) => each.health?.state === "online") };
   const [outcome, list] = [h("div"), h("div")];
-  const files = ui.input("file", { type: "file", accept: "video/*,.mkv,.mjpeg,.h264,.h265", multiple: true, required: true });
+  const files = ui.input("file", {
+    type: "file",
+    accept: "video/*,.mkv,.mjpeg,.h264,.h265",
+    multiple: true,
+    required: true,
+  });
   const [source, fileField] = [ui.cameraSelect(online, "", "Video files"), ui.field("Files", files)];
   source.onchange = () => (fileField.hidden = files.disabled = source.value !== "");
 
   const enrol = ui.action(async (event) => {
     const { client: typed, camera } = ui.values(event.target);
     const client = typed.trim();
-    show(outcome, ui.notice("info", camera ? `Recording for ${SECONDS} seconds. Look at the camera.` : "Enrolling\u2026"));
+    show(
+      outcome,
+      ui.notice("info", camera ? `Recording for ${SECONDS} seconds. Look at the camera.` : "Enrolling\u2026"),
+    );
     const body = new FormData();
     for (const file of files.files) body.append("file", file);
     const made = await (camera
@@ -78,8 +86,14 @@ function erase(id, refresh) {
       "form.stack",
       { onsubmit },
       ui.field("Exact id", ui.input("client", { value: id, required: true, maxlength: 200 })),
-      h("p", "Their enrolment, history and captures are deleted, and their id is taken out of the audit log. This cannot be undone."),
-      h("p.muted", "Kafka keeps their frames for minutes, and their decisions for about a day. Exports and backups are not reached."),
+      h(
+        "p",
+        "Their enrolment, history and captures are deleted, and their id is taken out of the audit log. This cannot be undone.",
+      ),
+      h(
+        "p.muted",
+        "Kafka keeps their frames for minutes, and their decisions for about a day. Exports and backups are not reached.",
+      ),
       problem,
       ui.submit("Erase for good", "danger"),
     ),

@@ -23,7 +23,9 @@ export default function tryIt({ root, signal }) {
 
   async function start() {
     if (!navigator.mediaDevices) throw new Error("A browser lends its camera only to a page on HTTPS or localhost.");
-    video.srcObject = await navigator.mediaDevices.getUserMedia({ video: { width: 640, height: 480, facingMode: "user" } });
+    video.srcObject = await navigator.mediaDevices.getUserMedia({
+      video: { width: 640, height: 480, facingMode: "user" },
+    });
     if (signal.aborted) return stop();
     await video.play();
     screen.classList.add("on");
@@ -50,13 +52,20 @@ export default function tryIt({ root, signal }) {
   show(result, ui.empty("No check yet", "Try your own face, then a photo of it on a phone."));
   root.append(
     ui.heading("Try it", "Check your webcam or a file. Nothing is kept, and no door is told."),
-    h("div.split", h("div.card", screen, controls, ui.field("Or a video or photo", file), ui.field("As person", client)), result),
+    h(
+      "div.split",
+      h("div.card", screen, controls, ui.field("Or a video or photo", file), ui.field("As person", client)),
+      result,
+    ),
   );
 }
 
 /** As MJPEG: the browser's own video encoder would smooth away the noise that is measured. */
 async function record(video) {
-  const canvas = Object.assign(document.createElement("canvas"), { width: video.videoWidth, height: video.videoHeight });
+  const canvas = Object.assign(document.createElement("canvas"), {
+    width: video.videoWidth,
+    height: video.videoHeight,
+  });
   const [pictures, end] = [[], performance.now() + LONGEST_MS];
   const nextFrame = () =>
     new Promise((resolve) => {
@@ -76,7 +85,8 @@ function outcome(decision) {
   return [
     h(`strong.verdict.${decision.verdict}`, sentence(decision.verdict)),
     decision.reason && h("p", `${sentence(decision.reason)}. ${decision.hint}`),
-    decision.single_photo && ui.notice("warning", "A single photo is weaker evidence than video, and no camera is judged by one."),
+    decision.single_photo &&
+      ui.notice("warning", "A single photo is weaker evidence than video, and no camera is judged by one."),
     ui.facts([
       ["Score", decision.score !== null && ui.scoreOf(decision)],
       ["Threshold", decision.threshold !== null && score(decision.threshold)],

@@ -1,7 +1,12 @@
 // Numbers, times and codes as an operator reads them.
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
-const calendar = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const calendar = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
 export const count = (number) => number.toLocaleString();
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
