@@ -81,6 +81,8 @@ class Show:
                 for decision in self._decisions.poll(0.1):
                     if not decision.attempt.startswith(RECORD_PREFIX):
                         self._on_decision(decision.as_of(time.time()))
+        except BrokenPipeError:  # whoever read the decisions has seen enough
+            pass
         finally:
             stop.set()
 
