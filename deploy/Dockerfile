@@ -21,6 +21,7 @@ RUN useradd --uid 10001 --user-group --no-create-home livegate \
 COPY --from=build /opt/livegate /opt/livegate
 # Only /tmp and those two folders are written to, so the rest can be read-only.
 ENV HOME=/tmp \
+    HF_HUB_OFFLINE=1 \
     NUMBA_CACHE_DIR=/tmp/numba \
     LIVEGATE_STORE=/var/lib/livegate \
     LIVEGATE_METRICS__HOST=0.0.0.0 \

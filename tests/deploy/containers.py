@@ -7,9 +7,10 @@ import shlex
 
 import httpx
 
-from deploy.local.process import HOST, Process, run
-from deploy.local.service import LIVEGATE, Service
+from deploy.local.process import HOST, Process, free_port, run
+from deploy.local.service import LIVEGATE, Service, as_variables
 from deploy.local.tools import ROOT, find_program
+from tests.fleet.sending import PATIENT
 
 DOCKERFILE = (ROOT / "deploy/Dockerfile").read_text().replace("\\\n", " ")
 SERVICES = ("gateway", "spectrum", "encoder", "scorer", "bridge")
@@ -24,6 +25,12 @@ def image_settings():
     """Without the weights' folder, in whose place this machine's weights serve."""
     pairs = dict(word.split("=", 1) for line in instructions("ENV") for word in shlex.split(line))
     return {name: value for name, value in pairs.items() if name.startswith("LIVEGATE_") and "WEIGHTS" not in name}
+
+
+def settings_for_tests(api_port):
+    """A free port, timing that suits a busy machine, and a webhook at which nobody listens."""
+    webhook = {"url": f"http://{HOST}:{free_port()}", "secret": "A" * 32, "retries": []}
+    return as_variables({"timing": PATIENT, "bridge": {"port": api_port, "webhooks": json.dumps({"lock": webhook})}})
 
 
 def compose_config(*files, variables=None):

@@ -1,6 +1,5 @@
 """The Kubernetes manifests and compose's own-kafka.yml, against a broker with TLS, SCRAM and the printed ACLs alone."""
 
-import json
 import shutil
 from contextlib import closing
 
@@ -12,8 +11,7 @@ from deploy.local.accounts import create_accounts
 from deploy.local.process import HOST, free_port, run, wait_for
 from deploy.local.tools import ROOT, ToolError, find_program
 from livegate.settings import Timing
-from tests.deploy.containers import SERVICES, Machine, claim, compose_config
-from tests.fleet.sending import PATIENT
+from tests.deploy.containers import SERVICES, Machine, claim, compose_config, settings_for_tests
 from tests.gateway import footage
 
 PARTITIONS = 2
@@ -82,7 +80,7 @@ def test_the_pods_answer_a_claim_and_keda_can_read_their_offsets(
     camera = footage.write(machine.root / "door.mp4", footage.swaying())
     machine.path("/etc/livegate/livegate.toml").write_text(f"[gateway.cameras.door]\nurl = '{camera}'")
     machine.start_redis(container_of(objects, "redis", secret)[0], redis_port)
-    changes = {"LIVEGATE_BRIDGE__PORT": str(api), "LIVEGATE_TIMING": json.dumps(PATIENT)}
+    changes = settings_for_tests(api)
     containers = {name: container_of(objects, name, secret) for name in SERVICES}
     machine.run(containers["bridge"][1], "models", "publish", model_dir, "--promote")
     machine.run(containers["bridge"][1], "enroll", "ann", live_clip)
@@ -98,6 +96,9 @@ def test_the_pods_answer_a_claim_and_keda_can_read_their_offsets(
         return decision["client_model"]
 
     wait_for(judged, "a claim to be judged")
+    wait_for(
+        lambda: claim(api, token, "door") and pods["bridge"].metric("livegate_webhook_deliveries_total"), "a webhook"
+    )
     assert not [name for name, pod in pods.items() if "Authorization" in pod.output() or "Redis" in pod.output()]
     assert objects["ScaledObject"].keys() == {"spectrum", "encoder", "scorer"}
     for name, scaled in objects["ScaledObject"].items():

@@ -24,8 +24,8 @@ from livegate.pipeline.records import Record, Topic
 from livegate.settings import Timing
 from livegate.settings.servers import KafkaSettings
 from livegate.stream.kafka import KafkaTransport
-from tests.deploy.containers import SERVICES, Machine, claim, compose_config, instructions
-from tests.fleet.sending import PATIENT, send
+from tests.deploy.containers import SERVICES, Machine, claim, compose_config, instructions, settings_for_tests
+from tests.fleet.sending import send
 from tests.gateway import footage
 
 CAMERA = 'Tür "2" \\ east (a)'
@@ -76,8 +76,7 @@ def site(tmp_path_factory):
         settings.write_text(machine.local((ROOT / "deploy/compose/site/livegate.toml").read_text()))
         start_kafka(machine, services["kafka"], kafka)
         machine.start_redis(services["redis"]["command"], redis)
-        changes = {"LIVEGATE_BRIDGE__PORT": str(api), "LIVEGATE_TIMING": json.dumps(PATIENT)}
-        changes |= {"LIVEGATE_BRIDGE__WEBHOOKS": json.dumps({"lock": unheard_webhook()})}
+        changes = settings_for_tests(api)
         variables = {name: services[name]["environment"] | changes for name in SERVICES}
         copies = {name: [] for name in SERVICES}
         for name in (*SERVICES, "spectrum"):
@@ -92,10 +91,6 @@ def site(tmp_path_factory):
             api=api,
             settings=settings,
         )
-
-
-def unheard_webhook():
-    return {"url": f"http://{HOST}:{free_port()}", "secret": "A" * 32, "retries": []}
 
 
 def ask_prometheus(site, path, **parameters):

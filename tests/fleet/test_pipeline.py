@@ -146,6 +146,20 @@ def test_an_attempt_keeps_its_model_through_a_promotion_and_a_rollback(stack, ga
     assert [(decision.model, decision.verdict) for decision in decisions] == expected
 
 
+def test_stopping_a_copy_of_each_worker_in_the_middle_of_attempts_changes_no_score(stack, clip):
+    cameras = {stack.transport.partition_of(Topic.FRAMES, f"door-{n}"): f"door-{n}" for n in range(40)}.values()
+    undisturbed = judged(stack.transport, clip, "undisturbed")
+    send(stack.transport, [record for camera in cameras for record in clip.records(camera, "handed over")[:6]])
+    wait_for(lambda: stack.metric("encoder", "livegate_open_attempts") == len(cameras), "the attempts to begin")
+    assert [stack.remove(name, stack.services[name][0]) for name in WORKERS] == [0, 0, 0]
+    send(stack.transport, [record for camera in cameras for record in clip.records(camera, "handed over")[6:]])
+    decisions = [decision_on(stack.transport, camera, "handed over") for camera in cameras]
+    assert {(decision.verdict, decision.score) for decision in decisions} == {("live", undisturbed.score)}
+    for name in WORKERS:
+        stack.add(name)
+    stack.wait_ready()
+
+
 def test_a_shadow_judges_the_same_frames_and_shows_where_it_disagrees(tmp_path, new_stack, clip, model):
     production = new_stack(timing=PATIENT)
     candidate = Livegate(settings=production.settings).publish(refusing_everybody(model))
