@@ -8,7 +8,7 @@ import numpy as np
 from livegate.arrays import Floats
 from livegate.lab.features import Example
 
-_RECORDED_SHARE = 1 / 3  # of the attacks' weight, where there are simulated ones too
+_RECORDED_SHARE = 0.15  # of the attacks' weight, where there are simulated ones too; more does worse on other cameras
 _OTHERS_FOR_PRINT_HEAD = 0.1
 
 
