@@ -123,6 +123,7 @@ def main(decisions: int, postgres: bool, keep: Path | None) -> None:
         if postgres:
             pilot = stack.enter_context(PostgresServer(folder)).new_database()
         values = {"store": str(folder / "store"), "token": _TOKEN, "pilot": pilot}
+        values["redis"] = {"url": f"unix://{folder}/none"}  # an erasure must not reach a Redis that is running here
         settings = Settings.model_validate(values | {"bridge": {"port": 0, "requests_per_second": 10_000}})
         rate = fill(settings, decisions)
         if postgres:  # autovacuum would have done this long before a real history was so large

@@ -4,10 +4,19 @@ import pytest
 from click.testing import CliRunner
 
 from deploy.local.postgres import PostgresServer
+from livegate.settings.servers import RedisSettings
+from livegate.store.cache import ClientCache
 from livegate_services.bridge.pilot.records import Records
 from livegate_services.cli import main
 from tests.bridge.running import running
 from tests.pilot.site import with_pilot
+
+
+@pytest.fixture(autouse=True)
+def no_redis(tmp_path, monkeypatch):
+    """`forget` must not reach a Redis that the developer has running."""
+    absent = RedisSettings(url=f"unix://{tmp_path}/none")
+    monkeypatch.setattr("livegate.store.cache.ClientCache", lambda _, prefix: ClientCache(absent, prefix))
 
 
 @pytest.fixture(scope="session")
