@@ -54,8 +54,14 @@ def mean_score(model, examples):
     return np.mean([model.judge(model.encode(each.evidence)).score for each in examples])
 
 
-def test_two_live_clips_are_enough(videos):
-    model = training.fit(RECIPE, of_class(videos, True)[:2], jobs=1)
+@pytest.mark.parametrize(("given", "taught"), [(["lbp", "cubes"], ["lbp"]), (["cubes"], ["cubes"])])
+def test_live_clips_are_enough_but_simulated_attacks_teach_a_video_cue_only_if_it_is_alone(
+    videos, given, taught, caplog
+):
+    recipe = RECIPE.model_copy(update={"cues": {name: RECIPE.cues[name] for name in given}})
+    model = training.fit(recipe, of_class(videos, True)[:2], jobs=1)
+    assert list(model.recipe.cues) == taught
+    assert "a model of 2 live recordings" in caplog.text
     assert model.learned.about["attacks"] == {}
     assert model.learned.about["development"]["simulated_attacks"]
     assert model.learned.fusion.threshold < mean_score(model, of_class(videos, True)[:2])
@@ -73,7 +79,7 @@ def test_photos_train_the_single_frame_cues_and_the_model_judges_clips(
     given = photos + of_class(videos, True)[:live_videos] + of_class(videos, False)[:attack_videos]
     model = training.fit(RECIPE, given, jobs=1)
     assert list(model.recipe.cues) == list(model.learned.heads) == ["lbp"]
-    assert "too few videos to train cubes" in caplog.text
+    assert "to train cubes: left out" in caplog.text
     assert mean_score(model, of_class(videos, True)) > mean_score(model, of_class(videos, False))
 
 

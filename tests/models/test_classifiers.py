@@ -78,6 +78,7 @@ def test_mixtures():
     np.testing.assert_allclose(ours.score(UNSEEN), real.score_samples(unseen) - attack.score_samples(unseen), atol=1e-6)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_the_grid_search_finds_what_the_default_settings_miss():
     rng = np.random.default_rng(0)
     rows = rng.uniform(0, 4, (400, 2))
@@ -116,6 +117,14 @@ def test_a_clients_mixture_follows_the_papers_equations():
     expected = logsumexp(joint(mixtures.real, means, unseen), axis=1) - np.log(others)
     ours = clients.row_scores(background, background.derive(ROWS[LIVE][:10]), UNSEEN)
     np.testing.assert_allclose(ours, expected, atol=1e-8)
+
+
+def test_a_clients_shifts_bring_the_enrolment_to_the_typical_live_score():
+    general = fitting.fit_ridge(ROWS, LIVE, np.full((1, len(ROWS)), 0.01), 0.01)
+    background, enrolled = clients.ShiftBackground(general, np.array([0.7])), ROWS[LIVE][:5]
+    part = background.derive(enrolled)
+    assert part.values.shape == (1,)
+    assert clients.row_scores(background, part, enrolled).mean() == pytest.approx(0.7)
 
 
 @pytest.mark.parametrize("kind", ["svm", "pls", "logistic", "gmm"])

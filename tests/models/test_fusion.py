@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from livegate.lab.fusing import fit_fusion
+from livegate.lab.fusing import Basis, fit_fusion
 from livegate.models.recipe import FusionSettings, Recipe
 
 CUES = {name: {"features": {"kind": "lbp"}} for name in ("strong", "weak", "contrary")}
@@ -16,7 +16,8 @@ def scored(seed, count=2000):
     ]
 
 
-FUSION, _ = fit_fusion(Recipe(cues=CUES, fusion={"rejection": 0.1}), scored(0))
+RECIPE = Recipe(cues=CUES, fusion={"rejection": 0.1})
+FUSION, _ = fit_fusion(RECIPE, scored(0), Basis(100, False))
 
 
 def test_weights_follow_what_the_cues_are_worth_and_none_is_negative():
@@ -26,6 +27,11 @@ def test_weights_follow_what_the_cues_are_worth_and_none_is_negative():
 def test_the_threshold_rejects_the_asked_share_of_new_live_samples():
     live = [FUSION.score(cues) for live, cues in scored(1) if live]
     assert np.mean(np.array(live) < FUSION.threshold) == pytest.approx(0.1, abs=0.03)
+
+
+def test_with_few_recordings_the_threshold_stays_near_that_of_equal_errors():
+    equal, few = (fit_fusion(each, scored(0), Basis(2, False))[0].threshold for each in (Recipe(cues=CUES), RECIPE))
+    assert few == pytest.approx(equal + 0.2 * (FUSION.threshold - equal))
 
 
 def test_a_lesser_cue_far_out_of_its_range_cannot_outvote_the_best():

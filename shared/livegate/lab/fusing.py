@@ -1,5 +1,7 @@
 """Fusion weights and a threshold, from the cues' scores of samples that their classifiers did not see."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
@@ -10,13 +12,21 @@ from livegate.lab.error_rates import equal_error
 from livegate.models.fusion import Fusion
 from livegate.models.recipe import Recipe
 
+ENOUGH_RECORDINGS = 10
 _RIDGE = 1e-2  # keeps fusion weights finite when development scores separate the classes
 
 Scored = list[tuple[bool, dict[str, float]]]
 """Whether each sample is live, and its cues' scores."""
 
 
-def fit_fusion(recipe: Recipe, scored: Scored, photo: bool = False) -> tuple[Fusion, float]:
+class Basis(NamedTuple):
+    """What the scores rest on."""
+
+    live_recordings: int
+    simulated_attacks: bool
+
+
+def fit_fusion(recipe: Recipe, scored: Scored, basis: Basis, photo: bool = False) -> tuple[Fusion, float]:
     """Also returns the equal error rate of the fused scores."""
     names = list(recipe.features(single_frame=photo))
     complete = [(live, [cues[name] for name in names]) for live, cues in scored if set(names) <= set(cues)]
@@ -32,7 +42,10 @@ def fit_fusion(recipe: Recipe, scored: Scored, photo: bool = False) -> tuple[Fus
         # Attacks of kinds not yet seen score higher than those at hand, so room below the live scores is put to use.
         # Live scores from one room lie too close together to be trusted, hence the ceiling.
         ceiling = float(scores[live].mean()) - spread / 2
-        threshold = max(threshold, min(float(np.quantile(scores[live], rejection)), ceiling))
+        raised = max(threshold, min(float(np.quantile(scores[live], rejection)), ceiling))
+        # A few recordings say little about the next day's, and some simulated attacks look live.
+        floor = min(threshold, ceiling - spread / 2) if basis.simulated_attacks else threshold
+        threshold = floor + (raised - floor) * min(1, basis.live_recordings / ENOUGH_RECORDINGS)
     best = names[int((weights * table.std(axis=0)).argmax())]
     ranges = {
         name: (float(column.min()), float(column.max()))

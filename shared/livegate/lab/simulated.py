@@ -41,24 +41,22 @@ def simulated_examples(
 ) -> list[Example]:
     """Each keeps the camera, subject and recording of its source, so that no split can separate the two.
 
-    Stills teach the single-frame cues. Clips, which teach the others too, are made only where real attacks are few.
+    Stills teach the single-frame cues. Clips are a last resort, for a recipe that has none of those and too few real
+    attacks: what a cue learns from the motion and noise of simulated attacks does not hold for real ones.
     """
     if (settings := recipe.simulation) is None:
         return []
     live, attacks = ([each.sample for each in real if each.sample.live == wanted] for wanted in (True, False))
     make = partial(_examples, recipe, load_detector(detector).name, jobs)
-    examples = []
     if live and recipe.features(single_frame=True):
         each = _share(settings.stills, len(live), _FEWEST_STILLS, _MOST_STILLS)
         of_attack = min(each // 4, _MOST_STILLS // 4 // max(1, len(attacks)))
-        examples += make(1, [(sample, each) for sample in live] + [(sample, of_attack) for sample in attacks])
-    clips = [each.sample for each in real if each.sample.live and each.evidence and not each.evidence.photo]
-    needs_clips = len(recipe.features(single_frame=True)) < len(recipe.cues)
-    if clips and needs_clips and not has_enough_attacks(settings, real):
-        each = _share(3, len(clips), _FEWEST_CLIPS, _MOST_CLIPS)
-        chosen = some_of(len(clips), _MOST_CLIPS // each, recipe.seed)
-        examples += make(max(2, recipe.least_frames), [(clips[index], each) for index in chosen])
-    return examples
+        return make(1, [(sample, each) for sample in live] + [(sample, of_attack) for sample in attacks])
+    if live and not has_enough_attacks(settings, real):
+        each = _share(3, len(live), _FEWEST_CLIPS, _MOST_CLIPS)
+        chosen = some_of(len(live), _MOST_CLIPS // each, recipe.seed)
+        return make(max(2, recipe.least_frames), [(live[index], each) for index in chosen])
+    return []
 
 
 def has_enough_attacks(settings: SimulationSettings, real: Sequence[Example]) -> bool:

@@ -16,7 +16,7 @@ from livegate.errors import LivegateError
 from livegate.lab.error_rates import equal_error
 from livegate.lab.features import Example, extract
 from livegate.lab.folds import grouped_folds
-from livegate.lab.fusing import Scored, fit_fusion
+from livegate.lab.fusing import ENOUGH_RECORDINGS, Basis, Scored, fit_fusion
 from livegate.lab.heads import coded_rows, fit_head
 from livegate.lab.manifest import read_samples
 from livegate.lab.simulated import has_enough_attacks, simulated_examples
@@ -62,13 +62,18 @@ class Draft:
     def fused(self, cues: Collection[str] = ()) -> Model:
         """Of all cues, or of those named: the same as training with a recipe that has only them."""
         recipe, learned = _with_cues(self.model.recipe, cues or self.model.recipe.cues), self.model.learned
-        fusion, error = fit_fusion(recipe, self.clips)
+        basis = Basis(
+            learned.about["development"]["live_recordings"], learned.about["development"]["simulated_attacks"]
+        )
+        fusion, error = fit_fusion(recipe, self.clips, basis)
         development = learned.about["development"] | {"samples": len(self.clips), "eer": error}
         learned = replace_field(
             learned,
             heads={name: learned.heads[name] for name in recipe.cues},
             fusion=fusion,
-            photo_fusion=fit_fusion(recipe, self.photos, True)[0] if recipe.features(single_frame=True) else None,
+            photo_fusion=fit_fusion(recipe, self.photos, basis, True)[0]
+            if recipe.features(single_frame=True)
+            else None,
             about=learned.about | {"development": development},
         )
         return Model(recipe, learned)
@@ -112,16 +117,22 @@ def draft(
         folds, unit = [(usable, counted(tried))], "split"
     else:
         folds, unit = _folds(recipe, usable, counted(usable))
-    taught = _teachable(recipe, [rest for rest, _ in folds] + [[each for _, held in folds for each in held]])
+    taught = _teachable(recipe, enough, [rest for rest, _ in folds] + [[each for _, held in folds for each in held]])
     model = _fit_heads(taught, usable)
     alone = recipe.fusion.clients == "alone"
     held_out = [
         (model if development else _fit_heads(model.recipe, rest, alone), held)
         for rest, held in tracked(folds, "folds")
     ]
+    recordings = len({each.sample.origin for each in real + tried if each.sample.live})
+    if recipe.simulation and recordings < ENOUGH_RECORDINGS:
+        log.warning(
+            "a model of %d live recordings will reject other people and places; calibrating the starter needs fewer",
+            recordings,
+        )
     about = _about(real, undecided) | {
         "simulated": len(usable) - len(real),
-        "development": {"held_out_by": unit, "simulated_attacks": not enough},
+        "development": {"held_out_by": unit, "simulated_attacks": not enough, "live_recordings": recordings},
     }
     learned = replace_field(model.learned, client_threshold=_client_threshold(held_out) if alone else None, about=about)
     return Draft(replace(model, learned=learned), _scores(held_out, photo=False), _scores(held_out, photo=True))
@@ -151,16 +162,19 @@ def _folds(
     ], unit
 
 
-def _teachable(recipe: Recipe, parts: list[list[Example]]) -> Recipe:
-    """Without the cues that need videos, if some part lacks videos of a class and another cue remains."""
+def _teachable(recipe: Recipe, enough_attacks: bool, parts: list[list[Example]]) -> Recipe:
+    """Without the cues that need videos, if those are too few in some part and another cue remains."""
 
     def classes(part: list[Example]) -> set[bool]:
         return {each.sample.live for each in part if each.evidence and not each.evidence.photo}
 
     stills = recipe.features(single_frame=True)
-    if len(stills) in (0, len(recipe.cues)) or all(len(classes(part)) == 2 for part in parts):
+    if len(stills) in (0, len(recipe.cues)) or (enough_attacks and all(len(classes(part)) == 2 for part in parts)):
         return recipe
-    log.warning("too few videos to train %s: left out", ", ".join(name for name in recipe.cues if name not in stills))
+    log.warning(
+        "too few videos of live faces or of attacks to train %s: left out",
+        ", ".join(name for name in recipe.cues if name not in stills),
+    )
     return _with_cues(recipe, stills)
 
 

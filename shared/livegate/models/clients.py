@@ -14,6 +14,11 @@ class AdaptedMeans(Fitted, frozen=True, tag="means"):
     means: Array
 
 
+class Shifts(Fitted, frozen=True, tag="shifts"):
+    values: Array
+    """One for each head of the general classifier."""
+
+
 class SvmBackground(Fitted, frozen=True, tag="svm"):
     scaler: Scaler
     cohort_attacks: Array
@@ -47,13 +52,12 @@ class ShiftBackground(Fitted, frozen=True, tag="shift"):
     general: Lowest
     live_scores: Array
 
-    def derive(self, enrolled: Floats) -> Lowest:
-        shift = self.live_scores - self.general.each(enrolled).mean(axis=0)
-        return Lowest(self.general.weights, self.general.biases + shift)
+    def derive(self, enrolled: Floats) -> Shifts:
+        return Shifts(self.live_scores - self.general.each(enrolled).mean(axis=0))
 
 
 Background = SvmBackground | MixtureBackground | ShiftBackground
-ClientPart = Svm | AdaptedMeans | Lowest
+ClientPart = Svm | AdaptedMeans | Shifts
 
 
 class ClientModel(Fitted, frozen=True):
@@ -62,8 +66,11 @@ class ClientModel(Fitted, frozen=True):
 
 
 def row_scores(background: Background | None, part: ClientPart, rows: Floats) -> Floats:
-    if isinstance(part, Svm | Lowest):
+    if isinstance(part, Svm):
         return part.score(rows)
+    if isinstance(part, Shifts):
+        assert isinstance(background, ShiftBackground)
+        return np.asarray((background.general.each(rows) + part.values).min(axis=1))
     assert isinstance(background, MixtureBackground)
     return cohort_normalised(*background.log_likelihoods(part, rows))
 

@@ -71,7 +71,9 @@ class CueRecipe(Section):
 
 class SimulationSettings(Section):
     stills: int = Field(10, ge=3, le=250, description="Of each live sample; more for a small set, fewer for a large.")
-    enough_attacks: int = Field(5, ge=2, description="With fewer attack recordings, whole clips are simulated too.")
+    enough_attacks: int = Field(
+        5, ge=2, description="With fewer attack recordings, simulated attacks set the threshold."
+    )
 
 
 class FusionSettings(Section):
