@@ -129,7 +129,7 @@ def _values(path: Path) -> dict[str, Any]:
     values = read_toml(path)
     extends = values.pop("extends", [])
     base: dict[str, Any] = {}
-    for name in extends if isinstance(extends, list) else [extends]:
+    for name in (str(each).lower() for each in (extends if isinstance(extends, list) else [extends])):
         if name not in built_in_recipes():
             raise SettingsError(f"{path}: extends must name some of {', '.join(built_in_recipes())}")
         base = merged(base, _values(_BUILT_IN / f"{name}.toml"))
