@@ -28,13 +28,14 @@ folds = 3
 
 @pytest.fixture(autouse=True)
 def own_store(tmp_path, monkeypatch):
-    """No test reads the developer's settings or store."""
+    """No test reads the developer's settings, store or Redis."""
     for name in os.environ:
         if name.startswith("LIVEGATE_") and name[9:] not in ("WEIGHTS", "CACHE", "FOOTAGE"):
             monkeypatch.delenv(name)
     (tmp_path / ".empty.toml").touch()
     monkeypatch.setenv("LIVEGATE_CONFIG", str(tmp_path / ".empty.toml"))
     monkeypatch.setenv("LIVEGATE_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("LIVEGATE_REDIS__URL", "unix:///nonexistent/redis.sock")
 
 
 @pytest.fixture(scope="session")

@@ -18,6 +18,11 @@ def claimed(frames, at, box=None):
     return [replace(first, claim_seq=at, box=box), *rest]
 
 
+def with_noise(frames, deviation):
+    rng = np.random.default_rng(0)
+    return [(frame + rng.normal(0, deviation, (*frame.shape[:2], 1))).clip(0, 255).astype(np.uint8) for frame in frames]
+
+
 def beside(frames, others):
     """Two faces in a picture of 560x240; the first is centred at x = 160."""
     return [np.hstack([frame, other[:, 40:280]]) for frame, other in zip(frames, others, strict=False)]
@@ -34,6 +39,9 @@ def beside(frames, others):
         ([cv2.GaussianBlur(frame, (0, 0), 4.5) for frame in LIVE[:10]], "blurred"),
         ([frame[..., [1, 1, 1]] for frame in LIVE[:10]], "monochrome"),
         (LIVE[:8] + [frame[..., [1, 1, 1]] for frame in LIVE[8:14]], "monochrome"),
+        ([frame[..., [1, 1, 1]] for frame in LIVE[:6]] + NOBODY[:4], "monochrome"),
+        (with_noise(LIVE[:1] * 24, 3), "frozen_feed"),
+        (with_noise(LIVE[:5] * 4, 12), "looped_feed"),
         (LIVE[:1] * 12, "frozen_feed"),
         (LIVE[:10] + LIVE[9:10] * 20, "frozen_feed"),
         (LIVE[:6] * 4, "looped_feed"),

@@ -76,6 +76,8 @@ class Examination:
             return Reason.INCOMPLETE
         if self.frames < self._least:
             return Reason.FROZEN_FEED if self._feed.repeats > self.frames else Reason.TOO_FEW_FRAMES
+        if fault := self._feed.final_fault():
+            return fault
         last = self._recent[-1]
         if follower := self._follower:
             if follower.since_detection and not follower.confirm(last.picture):
@@ -102,7 +104,8 @@ class Examination:
             if at_claim and follower.face is None:
                 self._failure = self._obstacle
         elif not follower.follow(picture):
-            self._failure = Reason.FACE_CHANGED
+            # A face that leaves before it could be judged is told what was wrong with it.
+            self._failure = Reason.FACE_CHANGED if self._feed else self._obstacle
         elif at_claim or follower.since_detection >= (
             self._rules.detect_every if self.frames else _DETECT_WHILE_WAITING
         ):

@@ -3,6 +3,7 @@
 from collections import deque
 
 import cv2
+import numpy as np
 
 from livegate.arrays import Pixels
 from livegate.reasons import Reason
@@ -12,9 +13,10 @@ from livegate.video.picture import Picture
 _SIDE = 32
 # Distances are mean differences of thumbnails, in grey levels. Compression makes repeats differ a little.
 _SAME = 0.1
-_MOTIONLESS, _MOTIONLESS_FRAMES = 0.4, 16
+_MOTIONLESS, _MOTIONLESS_FRAMES = 1.5, 24  # an encoder goes on refining a frozen picture, up to this far
 _LONGEST_REPEAT = 15  # 5 frames a second, padded to 60, repeats each one 11 times
 _LOOP_DISTANCE, _LOOP_RATIO, _LOOP_FRAMES = 1.0, 0.25, 3
+_PERIOD_RATIO, _PERIOD_FRAMES = 0.5, 4
 _REMEMBERED = 64
 
 
@@ -25,10 +27,10 @@ class FeedCheck:
         self._region = region
         self._seen: deque[Pixels] = deque(maxlen=_REMEMBERED)
         self._farthest = 0.0
-        self._run = self._echoes = 0
-        self.repeats = 0
+        self._run = self._echoes = self._pictures = self.repeats = 0
 
     def is_new(self, picture: Picture) -> bool:
+        self._pictures += 1
         thumbnail = picture.grey(self._region, (_SIDE, _SIDE))
         distances = [cv2.norm(thumbnail, earlier, cv2.NORM_L1) / _SIDE**2 for earlier in self._seen]
         if distances and distances[-1] < _SAME:
@@ -43,6 +45,21 @@ class FeedCheck:
 
     @property
     def fault(self) -> Reason | None:
-        if self._run >= _LONGEST_REPEAT or (len(self._seen) >= _MOTIONLESS_FRAMES and self._farthest < _MOTIONLESS):
+        """What is plain already."""
+        if self._run >= _LONGEST_REPEAT:
             return Reason.FROZEN_FEED
         return Reason.LOOPED_FEED if self._echoes >= _LOOP_FRAMES else None
+
+    def final_fault(self) -> Reason | None:
+        """What only the whole attempt shows."""
+        if self._pictures > 1 and self._farthest < _MOTIONLESS * min(1, self._pictures / _MOTIONLESS_FRAMES):
+            return Reason.FROZEN_FEED
+        return Reason.LOOPED_FEED if self._has_period() else None
+
+    def _has_period(self) -> bool:
+        """Whether pictures some way apart are more alike than nearer ones, as in a noisy loop."""
+        frames = np.array(self._seen, np.float32).reshape(len(self._seen), -1)
+        frames -= frames.mean(axis=1, keepdims=True)  # lamps flicker with a period too
+        lags = range(1, len(frames) - _PERIOD_FRAMES + 1)
+        apart = [cv2.norm(frames[lag:], frames[:-lag], cv2.NORM_L1) / (len(frames) - lag) for lag in lags]
+        return any(apart[lag] < min(apart[0], _PERIOD_RATIO * sum(apart[:lag]) / lag) for lag in range(1, len(apart)))
