@@ -47,6 +47,12 @@ def test_a_threshold_is_lowered_only_as_far_as_attacks_allow():
     assert rule().threshold(scores(dim, [-6] * 5 + [3])) == 0
 
 
+def test_asking_for_few_false_acceptances_lowers_nothing_until_the_attacks_establish_the_rate():
+    dim = np.linspace(-3, -2, 20)
+    assert rule(0.1, True).threshold(scores(dim, [-6] * 36)) == 0
+    assert rule(0.1, True).threshold(scores(dim, [-6] * 37)) == pytest.approx(-3, abs=1e-4)
+
+
 @pytest.fixture
 def recordings(manifest, tmp_path, monkeypatch):
     """Ten live recordings and their attacks to fit on, and four more to test on."""

@@ -3,6 +3,7 @@
 The model's own threshold stands until the recordings give a reason to move it.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -58,7 +59,7 @@ def calibrate(
     if false_rejection is not None and false_acceptance is not None:
         raise LivegateError("ask for a false-rejection rate or a false-acceptance rate, not both")
     rate = next(each for each in (false_acceptance, false_rejection, USUAL_FALSE_REJECTION) if each is not None)
-    if not 0 < rate <= 0.5:
+    if not 1e-9 < rate <= 0.5:
         raise LivegateError("the rate must be above 0 and at most 50 %")
     checked_id(target, f"the {scope}")
     if unseen:
@@ -146,6 +147,11 @@ class Rule:
     for_acceptance: bool
     simulated: Callable[[], Floats]
 
+    @property
+    def convincing(self) -> int:
+        """So many recordings without an error put the rate's 95 % interval under the one that was asked for."""
+        return math.ceil(3.7 / self.rate - 1e-9)
+
     def threshold(self, scores: Scores) -> float:
         wanted = self.wanted(scores)
         return wanted if wanted >= self.shipped else max(wanted, min(self.shipped, self._floor(scores)))
@@ -175,7 +181,10 @@ class Rule:
         return float(live.values.mean() - reach * live.values.std() * np.sqrt(count / (count - 1)))
 
     def _floor(self, scores: Scores) -> float:
-        attacks, simulated = scores.judged(False), self.simulated()
+        attacks = scores.judged(False)
+        if self.for_acceptance and len(set(attacks.recordings)) < self.convincing:
+            return self.shipped  # asking for few false acceptances must not let more attacks in
+        simulated = self.simulated()
         ceiling = self.rate if self.for_acceptance else _ATTACK_CEILING
         bounds = [highest_to_refuse(each, ceiling) + _HAIR for each in (attacks.values, simulated) if len(each)]
         if len(set(attacks.recordings)) < _CONVINCING_ATTACKS:
@@ -224,7 +233,7 @@ def _notes(rule: Rule, scores: Scores, figures: dict[str, Any], threshold: float
             )
             if name in figures["asked"] and high > 2 * rule.rate:
                 notes.append(
-                    f"That does not establish {rule.rate:.1%}. It would take {np.ceil(3.7 / rule.rate):.0f} "
+                    f"That does not establish {rule.rate:.1%}. It would take {rule.convincing} "
                     "recordings without an error, of different people and times of day."
                 )
     if scores.live.all():
@@ -234,7 +243,12 @@ def _notes(rule: Rule, scores: Scores, figures: dict[str, Any], threshold: float
             f"Of {simulated['attacks']} simulated prints and screens, {simulated['accepted_after']} are accepted "
             f"({simulated['accepted_before']} before). Real attacks are likely to be harder."
         )
-    if figures["bounded"]:
+    if figures["bounded"] and rule.for_acceptance:
+        notes.append(
+            "Some live attempts stay refused, since these attacks do not show that a lower threshold is safe. "
+            "To refuse fewer, ask for a false-rejection rate."
+        )
+    elif figures["bounded"]:
         notes.append(
             "The threshold was kept above what the live recordings need, to keep attacks out. Improve the light or "
             f"the camera's position, add {_CONVINCING_ATTACKS} or more recordings of attacks, or train on this camera."
