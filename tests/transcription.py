@@ -39,7 +39,9 @@ def soft_max(descriptors: Values, book: Values, sigma: float = 0.04) -> Values:
     return np.asarray((kernel / kernel.sum(axis=1, keepdims=True)).max(axis=0))
 
 
-def encoding(frames: list[NDArray[np.uint8]], origins: NDArray[np.int64], books: Values) -> Values:
-    video = np.stack([log_magnitude(frame) for frame in frames])
+def encoding(
+    frames: list[NDArray[np.uint8]], origins: NDArray[np.int64], books: Values, linear: bool = False
+) -> Values:
+    video = np.stack([np.abs(spectrum(frame)) if linear else log_magnitude(frame) for frame in frames])
     descriptors = np.array([correlations(cube) for cube in cubes(video, origins)])
     return np.concatenate([soft_max(descriptors, book) for book in books])

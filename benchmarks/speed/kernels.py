@@ -54,7 +54,8 @@ def _cube_path(pictures: list[Picture]) -> Figures:
         return codebook.encode(cue.describe([cue.digest(each) for each in observed if each is not None]), books)
 
     tuned_ms = cpu_ms(tuned, 15)
-    plain_ms = cpu_ms(lambda: transcription.encoding(frames, cue.origins(FRAMES, height, width), books), 3)
+    origins, linear = cue.origins(FRAMES, height, width), cue.magnitude == "linear"
+    plain_ms = cpu_ms(lambda: transcription.encoding(frames, origins, books, linear), 3)
     wire_bytes = cue.spectrum_frame(pictures[0].rgb_planes()).nbytes
     return {
         "cube_path_ms": tuned_ms,
