@@ -15,8 +15,8 @@ from tests.pilot.site import with_pilot
 @pytest.fixture(autouse=True)
 def no_redis(tmp_path, monkeypatch):
     """`forget` must not reach a Redis that the developer has running."""
-    absent = RedisSettings(url=f"unix://{tmp_path}/none")
-    monkeypatch.setattr("livegate.store.cache.ClientCache", lambda _, prefix: ClientCache(absent, prefix))
+    absent, start = RedisSettings(url=f"unix://{tmp_path}/none"), ClientCache.__init__
+    monkeypatch.setattr(ClientCache, "__init__", lambda cache, _, prefix: start(cache, absent, prefix))
 
 
 @pytest.fixture(scope="session")
