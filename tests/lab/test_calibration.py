@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -84,6 +85,11 @@ def test_one_long_live_video_is_enough_and_says_how_little_it_shows(command, mod
     printed = command("calibrate", video, "--model", model_dir, "--dry-run").stdout
     assert all(text in printed for text in ("of 10, from 1 recording;", "does not establish", "No real attack"))
     assert not list(Livegate().store.cameras.calibrations())
+
+
+def test_a_photo_is_refused_as_one(command, model_dir, tmp_path):
+    cv2.imwrite(str(tmp_path / "me.jpg"), clips.pictures(count=1)[0])
+    assert "is a single photo" in command("calibrate", tmp_path / "me.jpg", "--model", model_dir).stderr
 
 
 def test_too_few_recordings_or_seen_ones_are_refused(manifest, model):

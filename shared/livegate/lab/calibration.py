@@ -25,7 +25,7 @@ from livegate.lab.site_scores import Attempt, Scores, score_recordings, score_si
 from livegate.models.calibration import Calibration
 from livegate.models.model import Model
 from livegate.validation import checked_id
-from livegate.video.files import VIDEO_SUFFIXES
+from livegate.video.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 
 Scope = Literal["camera", "group", "site"]
 
@@ -117,7 +117,8 @@ def samples_for(paths: Sequence[Path], camera: str | None, test: Path | None) ->
     """Those to fit on, and those to compare on: `test`, and any whose split is test. A bare video is live."""
     samples = []
     for path in paths:
-        samples += [Sample(path.resolve(), True)] if path.suffix.lower() in VIDEO_SUFFIXES else read_samples(path)
+        is_recording = path.suffix.lower() in VIDEO_SUFFIXES + PHOTO_SUFFIXES
+        samples += [Sample(path.resolve(), True)] if is_recording else read_samples(path)
     samples += [replace(each, split="test") for each in read_samples(test)] if test else []
     if camera and (named := {each.camera for each in samples} - {""}):
         if camera not in named:
