@@ -133,3 +133,8 @@ def test_a_wrong_address_is_refused_without_its_password(url):
     with pytest.raises((SettingsError, ValueError), match="database") as refusal:
         Records(with_pilot(database=url))
     assert "hunter2" not in str(refusal.value)
+
+
+def test_an_empty_setting_is_an_unset_one():
+    assert folder_of(with_pilot(folder="")) == folder_of(with_pilot())
+    assert Records(with_pilot(database="")).history.search(Search()) == ([], None)

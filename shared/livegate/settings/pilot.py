@@ -18,6 +18,11 @@ class PilotSettings(Section):
     capture_days: float = Field(7, gt=0, le=31, description="How long a captured attempt is kept.")
     capture_mb: int = Field(2000, ge=1, description="Capture pauses while the captures take more than this.")
 
+    @field_validator("folder", mode="before")
+    @classmethod
+    def _empty_is_unset(cls, folder: object) -> object:
+        return folder or None  # as a path, it would be wherever the bridge was started
+
     @field_validator("database")
     @classmethod
     def _is_postgres(cls, url: SecretStr | None) -> SecretStr | None:
