@@ -99,7 +99,7 @@ def test_after_a_long_outage_the_backlog_is_skipped_and_counted(new_stack, clip)
 
 def test_input_past_the_limits_is_refused_within_a_memory_cap(new_stack, clip):
     def picture(side, form):
-        Image.new("L", (side, side)).save(file := io.BytesIO(), form)
+        Image.new("L", (side, side), "grey").save(file := io.BytesIO(), form)
         return file.getvalue()
 
     def frame(attempt, value, seq=0, **headers):
