@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import signal
 import sys
 import tempfile
 from contextlib import ExitStack
@@ -29,6 +30,7 @@ _WAITING_CAMERAS = 4  # one alone costs too little to count in clock ticks
 @click.option("--seconds", type=click.IntRange(1), default=20, show_default=True, help="Of each CPU measurement.")
 def main(model: str | None, claims: int, cameras: int, seconds: int) -> None:
     """Time claims, and measure a waiting 1080p camera and a gateway with many. Exits 1 on a missed target."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped too
     figures: dict[str, Any] = {"footage": "generated", "cores": os.cpu_count()}
 
     def note(name: str, values: dict[str, Any]) -> None:

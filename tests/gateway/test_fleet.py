@@ -71,7 +71,8 @@ def test_frames_from_an_outage_are_dropped_and_the_camera_stays_connected(pictur
             first = wait_for(lambda: site.records(Topic.FRAMES), "frames")[0]
             assert site.health(state="online").reconnects == 0
     assert int(first.headers["seq"]) > 10
-    assert 2.5 < float(first.headers["deadline"]) - first.time < settings.timing.freshness
+    # At most two seconds in the gateway, and one in the producer.
+    assert 1.5 < float(first.headers["deadline"]) - first.time < settings.timing.freshness
     assert REGISTRY.get_sample_value("livegate_gateway_dropped_records_total") > dropped + 10
 
 
