@@ -109,3 +109,11 @@ def test_plain_folders_train_for_another_data_set(command, manifest, quick_recip
 def test_an_impossible_request_names_its_cause(command, manifest, tmp_path, words, cause):
     result = command("evaluate", manifest, "--out", tmp_path, *words)
     assert (result.exit_code, cause in result.stderr) == (2, True)
+
+
+def test_train_takes_changes_to_the_recipe(command, manifest, tmp_path):
+    changes = "--set", "cues.lbp.classifier.kind=pls", "--set", "attempt.max_frames = 8"
+    printed = command("train", manifest, "--out", tmp_path, "--recipe", "lbp", *changes).stdout
+    recipe = Livegate(tmp_path).model.recipe
+    assert (recipe.cues["lbp"].classifier.kind, recipe.attempt.max_frames) == ("pls", 8)
+    assert "% (24 samples, held out by camera)" in printed

@@ -25,7 +25,8 @@ def train(manifest: Path, out: Path, recipe: str, changes: tuple[str, ...], jobs
     if about["undecided"]:
         click.echo("Left out as undecided: " + ", ".join(f"{n} {reason}" for reason, n in about["undecided"].items()))
     development = about["development"]
+    against = " against simulated attacks, which are easier than real ones" * development["simulated_attacks"]
     click.echo(
-        f"Equal error rate on development data: {development['eer']:.1%} "
+        f"Equal error rate on development data: {development['eer']:.1%}{against} "
         f"({development['samples']} samples, held out by {development['held_out_by']})."
     )
