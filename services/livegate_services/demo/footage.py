@@ -29,7 +29,7 @@ def _portrait() -> Pixels:
     try:
         from skimage.data import astronaut
     except ImportError:
-        raise LivegateError("the demo's footage needs `pip install 'livegate[demo]'`; or give --source FILE") from None
+        raise LivegateError("the demo's footage needs scikit-image, the extra `demo`; or give --source FILE") from None
     return np.asarray(astronaut())
 
 

@@ -141,7 +141,7 @@ def _postgres(settings: PilotSettings) -> Engine:
     try:
         engine = create_engine(url, connect_args=options, hide_parameters=True, pool_pre_ping=True)
     except ImportError:
-        raise SettingsError("pilot.database needs the PostgreSQL driver: install livegate[postgres]") from None
+        raise SettingsError("pilot.database needs the PostgreSQL driver: install the extra `postgres`") from None
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:

@@ -31,7 +31,7 @@ def _convert(source: Path, target: Path) -> None:
     try:
         import h5py  # type: ignore[import-untyped]
     except ImportError:
-        raise LivegateError("3DMAD's HDF5 files need h5py: install livegate[databases]") from None
+        raise LivegateError("3DMAD's HDF5 files need h5py: install the extra `databases`") from None
     try:
         with h5py.File(source) as file, av.open(str(target), "w", format="matroska") as output:
             pictures, stream = file["Color_Data"], output.add_stream("ffv1", _RATE)
