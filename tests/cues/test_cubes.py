@@ -38,18 +38,21 @@ def test_a_spectrum_frame_is_within_half_a_code_of_the_equations(size, wrapped):
 
 
 @pytest.mark.parametrize("size", SIZES)
-def test_descriptors_and_encoding_are_within_tolerance_of_the_equations(size):
-    frames, cue = clips.pictures(count=11, size=size), Cubes(kind="cubes", count=50)
+@pytest.mark.parametrize(("linear", "tolerance"), [(False, 0.006), (True, 0.02)])
+def test_descriptors_and_encoding_are_within_tolerance_of_the_equations(size, linear, tolerance):
+    frames = clips.pictures(count=11, size=size)
+    cue = Cubes(kind="cubes", count=50, magnitude="linear" if linear else "log")
     origins = cue.origins(11, size[1], size[0])
-    video = np.stack([transcription.log_magnitude(frame) for frame in frames])
+    video = np.stack(
+        [abs(transcription.spectrum(each)) if linear else transcription.log_magnitude(each) for each in frames]
+    )
     expected = np.array([transcription.correlations(cube) for cube in transcription.cubes(video, origins)])
     descriptors = described(cue, frames)
     assert descriptors.shape == (50, 21)
-    assert np.abs(descriptors - expected).max() < 0.006
+    assert np.abs(descriptors - expected).max() < tolerance
     books = np.random.default_rng(0).normal(expected[:40], 0.02).reshape(2, 20, 21)
-    assert (
-        np.abs(Codebook().encode(descriptors, books)[0] - transcription.encoding(frames, origins, books)).max() < 0.05
-    )
+    encoding = Codebook().encode(descriptors, books)[0]
+    assert np.abs(encoding - transcription.encoding(frames, origins, books, linear)).max() < 8 * tolerance
 
 
 @pytest.mark.parametrize("size", [(64, 64), (67, 65)])

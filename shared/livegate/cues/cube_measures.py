@@ -9,6 +9,9 @@ import numpy as np
 from livegate.arrays import Array, Floats, Pixels
 from livegate.compiled import kernel
 
+# 2 ** (x - 1) on [1, 2) to within 0.02 %, a few thousandths of a code's step
+_EXP2 = tuple(np.float32(term) for term in (0.4517521, 0.4778806, -0.0075900, 0.0778219))
+
 
 @kernel
 def _gather(plane: Pixels, top: int, left: int, side: int, codes: Pixels) -> None:
@@ -19,32 +22,42 @@ def _gather(plane: Pixels, top: int, left: int, side: int, codes: Pixels) -> Non
 
 
 @kernel
-def _values(codes: Pixels, levels: Floats | None, values: Floats) -> None:
-    for index in range(len(codes)):
-        values[index] = codes[index] if levels is None else levels[codes[index]]
+def _value(code: np.uint8, levels: Floats | None, octaves: np.float32 | None) -> np.float32:
+    if levels is not None:
+        return np.float32(levels[code])
+    if octaves is not None:  # 2 ** (code * octaves), built from a float's bits: several times faster than a table
+        bits = np.int32(np.float32(code) * (octaves * np.float32(2**23)))
+        part = np.int32(bits & 0x7FFFFF | 0x3F800000).view(np.float32)
+        whole = np.int32((bits & 0x7F800000) + 0x3F800000).view(np.float32)
+        return whole * (((_EXP2[3] * part + _EXP2[2]) * part + _EXP2[1]) * part + _EXP2[0])
+    return np.float32(code)
 
 
 @kernel
-def correlation(spectra: Pixels, origins: Array, side: int, depth: int, levels: Floats | None) -> Floats:
-    """Pearson's r of neighbouring slices; 0 if either is flat. With no `levels`, of the codes themselves."""
+def correlation(
+    spectra: Pixels, origins: Array, side: int, depth: int, levels: Floats | None, octaves: np.float32 | None
+) -> Floats:
+    """Pearson's r of neighbouring slices; 0 if either is flat.
+
+    With no `levels`, each code is so many `octaves` above the one before; with neither, the codes are the values.
+    """
     channels, area = spectra.shape[1], side * side
     result = np.zeros((len(origins), depth - 1, channels), np.float32)
-    codes, slices = np.empty(area, np.uint8), np.zeros((2, area), np.float32)
+    codes, before = np.empty(area, np.uint8), np.zeros(area, np.float32)
     for cube, (start, top, left) in enumerate(origins):
         for channel in range(channels):
             sum_before = spread_before = np.float32(0)
             for step in range(depth):
-                now, before = slices[step & 1], slices[1 - (step & 1)]
                 _gather(spectra[start + step, channel], top, left, side, codes)
-                _values(codes, levels, now)
                 # Measured from the first value, sums keep their precision and a flat slice gives exactly zero.
-                origin, origin_before = now[0], before[0]
+                origin = _value(codes[0], levels, octaves)
                 total = squares = products = np.float32(0)
                 for index in range(area):
-                    value = now[index] - origin
+                    value = _value(codes[index], levels, octaves) - origin
                     total += value
                     squares += value * value
-                    products += value * (before[index] - origin_before)
+                    products += value * before[index]
+                    before[index] = value
                 spread = np.sqrt(np.maximum(squares - total * total / area, 0))
                 if spread > 0 and spread_before > 0:
                     result[cube, step - 1, channel] = (products - total * sum_before / area) / (spread * spread_before)
@@ -55,14 +68,13 @@ def correlation(spectra: Pixels, origins: Array, side: int, depth: int, levels: 
 @kernel
 def energy(spectra: Pixels, origins: Array, side: int, depth: int, levels: Floats) -> Floats:
     result = np.zeros((len(origins), depth, spectra.shape[1]), np.float32)
-    codes, values = np.empty(side * side, np.uint8), np.empty(side * side, np.float32)
+    codes = np.empty(side * side, np.uint8)
     for cube, (start, top, left) in enumerate(origins):
         for step, channel in np.ndindex(result.shape[1:]):
             _gather(spectra[start + step, channel], top, left, side, codes)
-            _values(codes, levels, values)
             total = np.float32(0)
-            for index in range(len(values)):
-                total += values[index] * values[index]
+            for code in codes:
+                total += levels[code] * levels[code]
             result[cube, step, channel] = total
     return result.reshape(len(origins), -1)
 

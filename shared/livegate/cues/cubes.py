@@ -94,13 +94,13 @@ class Cubes(Cue):
         cubes = spectra, self.origins(frames, height, width), self.side, self.depth
         if self._counts_codes:
             return cube_measures.information(*cubes, self.measure != "entropy")
-        logs = np.arange(256) * spectrum.log_step(height, width)
-        magnitudes = (logs if self.magnitude == "log" else np.expm1(logs)).astype(np.float32)
-        levels = _PHASES if self.plane == "phase" else magnitudes
+        step, phase = spectrum.log_step(height, width), self.plane == "phase"
         if self.measure == "energy":
-            return cube_measures.energy(*cubes, levels)
-        proportional = self.plane == "magnitude" and self.magnitude == "log"
-        return cube_measures.correlation(*cubes, None if proportional else levels)
+            logs = np.arange(256) * step
+            magnitudes = (logs if self.magnitude == "log" else np.expm1(logs)).astype(np.float32)
+            return cube_measures.energy(*cubes, _PHASES if phase else magnitudes)
+        octaves = np.float32(step / math.log(2)) if self.magnitude == "linear" and not phase else None
+        return cube_measures.correlation(*cubes, _PHASES if phase else None, octaves)
 
     def origins(self, frames: int, height: int, width: int) -> Array:
         """(frame, row, column) of each cube: the same for all clips of one shape."""
