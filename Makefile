@@ -10,7 +10,7 @@ override FOOTAGE := $(value FOOTAGE)
 override PEER := $(value PEER)
 export SOURCE MODEL FOOTAGE PEER COPIES
 
-.PHONY: help install demo test lint test-footage stack bench chaos
+.PHONY: help install demo test lint test-footage stack bench bench-accuracy chaos
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 15
@@ -42,6 +42,9 @@ bench: servers ## Time every feature; the last line is JSON [FOOTAGE=DIR PEER=pe
 
 chaos: servers ## Send 2,000 attempts through faults; the last line is JSON
 	@$(BIN)/python -m benchmarks.chaos
+
+bench-accuracy: $(READY) ## Measure error rates beside the peer's FOOTAGE=DIR PEER=peer.py
+	@$(BIN)/python -m benchmarks.accuracy "$$FOOTAGE" --peer "$$PEER"
 
 .PHONY: servers
 servers: $(READY)

@@ -33,7 +33,7 @@ def prepare_topics(settings: KafkaSettings, timing: Timing) -> int:
         else:
             raise TransportError(f"Kafka does not show this user the configuration of {name}; {_ASK}")
     if len(set(counts.values())) > 1:
-        listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
+        listed = ", ".join(f"{name} has {counts[name]}" for name in topics)
         faults.append(f"all need the same number of partitions, but {listed}")
     if faults:
         raise SettingsError(f"Kafka's topics are unfit. {'; '.join(faults)}")
