@@ -1,4 +1,4 @@
-"""python -m benchmarks.speed [PART...] [--footage DIR] [--peer FILE] [--soak SECONDS]"""
+"""python -m benchmarks.speed [PART...] [--footage DIR] [--peer FILE]"""
 
 import json
 import os
@@ -17,12 +17,11 @@ PARTS = ("kernels", "library", "commands", "fleet", "scaling", "clients", "lab")
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+@click.argument("parts", nargs=-1, type=click.Choice([*PARTS, "soak"]))
 @click.option("--footage", type=click.Path(exists=True, path_type=Path), help="Real clips, in place of generated ones.")
 @click.option("--peer", type=click.Path(exists=True, path_type=Path), help="The peer's script; needs --footage.")
-@click.option("--soak", type=click.FloatRange(0), default=0, help="Seconds of steady load in which to watch memory.")
-def main(parts: tuple[str, ...], footage: Path | None, peer: Path | None, soak: float) -> None:
-    """Time each PART, or all of them. The last line is JSON."""
+def main(parts: tuple[str, ...], footage: Path | None, peer: Path | None) -> None:
+    """Time each PART, or all but `soak`. The last line is JSON."""
     if peer and not footage:
         raise click.UsageError("--peer needs --footage, which holds its weights")
     runtime.configure()
@@ -32,7 +31,7 @@ def main(parts: tuple[str, ...], footage: Path | None, peer: Path | None, soak: 
         os.environ.setdefault("LIVEGATE_WEIGHTS", str(footage.resolve() / "weights"))
     figures: dict[str, Any] = {"cores": os.cpu_count(), "door_clips": "real" if footage else "generated"}
     with tempfile.TemporaryDirectory(prefix="livegate-bench-") as name:
-        bench = Bench(Path(name), footage, peer, soak)
+        bench = Bench(Path(name), footage, peer)
         _isolate(bench.folder)
         for part in parts or PARTS:
             start = time.monotonic()

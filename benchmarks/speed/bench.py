@@ -28,7 +28,6 @@ class Bench:
     folder: Path
     footage: Path | None
     peer: Path | None
-    soak: float
 
     def generated(self, size: Size, codec: str, seed: int = 0) -> Path:
         path = self.folder / f"{label(size)}-{codec}-{seed}.mkv"

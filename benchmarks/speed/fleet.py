@@ -32,8 +32,6 @@ def run(bench: Bench) -> Figures:
         figures["2000_cameras_flat_out"] = _measured(stack, lambda: load(cameras=2000).flat_out(4 * _FLAT_OUT))
         large = load([bench.generated(SIZES[-1], "h264")])
         figures["1080p_flat_out"] = _measured(stack, lambda: large.flat_out(_FLAT_OUT // 6, at_once=4))
-        if bench.soak:
-            figures["soak_mb"] = _soak(stack, doors, half, bench.soak)
         figures["workers"] = {name: _footprint(stack, name) for name in WORKERS}
         return figures
 
@@ -75,16 +73,6 @@ def _four_hops(stack: Stack) -> Figures:
             return time.perf_counter() - start
 
         return percentiles_ms([trip() for _ in range(220)][20:])
-
-
-def _soak(stack: Stack, doors: Load, rate: float, seconds: float) -> Figures:
-    """Resident memory after each tenth of the time."""
-    memory: dict[str, list[int]] = {name: [] for name in WORKERS}
-    for _ in range(10):
-        doors.paced(max(1, round(rate * seconds / 10)), rate)
-        for name, readings in memory.items():
-            readings.append(round(stack.services[name][0].memory("VmRSS") / 1e6))
-    return memory
 
 
 def _footprint(stack: Stack, name: str) -> Figures:
