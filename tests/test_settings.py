@@ -9,7 +9,9 @@ from livegate.settings import Settings, load_settings
 
 
 @pytest.fixture
-def load(tmp_path):
+def load(tmp_path, monkeypatch):
+    monkeypatch.delenv("LIVEGATE_REDIS__URL")
+
     def from_text(text):
         (tmp_path / "livegate.toml").write_bytes(text.encode())
         return load_settings(tmp_path / "livegate.toml")
