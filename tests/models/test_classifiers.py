@@ -138,3 +138,11 @@ def test_pls_takes_rows_of_lower_rank_than_its_components(rank):
     rows = np.outer(ROWS[:, 0] * rank, [1, 2, 3]) + 0.5
     found = fitting.fit_classifier(ClassifierSettings(kind="pls"), rows, LIVE, 0).score(rows)
     assert roc_auc_score(LIVE, found) == pytest.approx(roc_auc_score(LIVE, rows[:, 0]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_grid_search_never_chooses_a_machine_that_gives_everybody_one_score(seed):
+    rng = np.random.default_rng(seed)
+    rows, live = rng.normal(size=(160, 300)), rng.random(160) < 0.75
+    found = fitting.searched(ClassifierSettings(), rows[:80], live[:80], np.arange(80) % 4, 0)
+    assert fitting.fit_classifier(found, rows[:80], live[:80], 0).score(rows[80:]).std() > 0.05

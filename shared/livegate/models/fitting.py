@@ -28,6 +28,7 @@ from livegate.models.classifiers import (
 from livegate.models.recipe import ClassifierSettings, MixtureSettings
 
 _CODEBOOK_ROWS, _SVM_ROWS, _SEARCH_ROWS, _MIXTURE_ROWS = 30_000, 20_000, 1500, 100_000
+_LEAST_SPREAD = 0.1  # of an SVM's scores, whose margins lie at -1 and 1
 _GRID_C, _GRID_GAMMA = np.logspace(-5, 20, 16, base=2), np.logspace(-15, 5, 16, base=2)
 _ROWS_A_COMPONENT = 10  # the papers' mixture sizes assume tens of thousands of frames
 _VARIANCE_FLOOR = 1e-2
@@ -114,34 +115,43 @@ def fit_svm(
 
 
 def searched(settings: ClassifierSettings, rows: Floats, live: Array, folds: Array, seed: int) -> ClassifierSettings:
-    """The settings with the grid's c and gamma that give the best mean AUC over `folds` (each row's fold)."""
+    """The settings with the grid's c and gamma that give the best mean AUC over `folds` (each row's fold).
+
+    A machine whose held-out scores hardly vary does not count. It may rank well, but its score is its intercept, which
+    jumps from fold to fold, so that no threshold carries over to the final machine.
+    """
     kept = some_of(len(rows), _SEARCH_ROWS, seed)
     scaled, live, folds = fit_scaler(rows, settings.scaling)(rows[kept]), live[kept], folds[kept]
     distances = squared_distances(scaled, scaled)
-    areas = np.zeros((len(_GRID_C), len(_GRID_GAMMA)))
+    found = []
     for held in (folds == fold for fold in np.unique(folds)):
         if len(set(live[held])) < 2 or len(set(live[~held])) < 2:
             continue
-        for column, gamma in enumerate(_GRID_GAMMA):
+        for gamma in _GRID_GAMMA:
             within, across = (np.exp(-gamma * distances[np.ix_(part, ~held)]) for part in (~held, held))
-            areas[:, column] += _areas_by_c(settings, within, live[~held], across, live[held])
+            found.append(_tried_by_c(settings, within, live[~held], across, live[held]))
+    if not found:
+        return settings
+    areas, spreads = np.reshape(found, (-1, len(_GRID_GAMMA), len(_GRID_C), 2)).mean(axis=0).T
+    areas[spreads < _LEAST_SPREAD] = 0
     if not areas.any():
         return settings
     row, column = divmod(int(areas.round(9).argmax()), len(_GRID_GAMMA))
     return settings.model_copy(update={"c": float(_GRID_C[row]), "gamma": float(_GRID_GAMMA[column])})
 
 
-def _areas_by_c(settings: ClassifierSettings, within: Floats, live: Array, across: Floats, truth: Array) -> Floats:
-    areas = np.zeros(len(_GRID_C))
+def _tried_by_c(settings: ClassifierSettings, within: Floats, live: Array, across: Floats, truth: Array) -> Floats:
+    """The AUC and the deviation of the held-out scores, for each c."""
+    tried = np.zeros((len(_GRID_C), 2))
     shares = {value: len(live) / (2 * (live == value).sum()) if settings.balanced else 1.0 for value in (False, True)}
     with config_context(assume_finite=True, skip_parameter_validation=True):
         for index, c in enumerate(_GRID_C):
             machine = SVC(C=c, kernel="precomputed", class_weight=shares, max_iter=20_000).fit(within, live)
             scores = across[:, machine.support_] @ machine.dual_coef_[0]
-            areas[index:] = (1 + np.sign(scores[truth][:, None] - scores[~truth]).mean()) / 2
+            tried[index:] = (1 + np.sign(scores[truth][:, None] - scores[~truth]).mean()) / 2, scores.std()
             if np.abs(machine.dual_coef_).max() < 0.99 * c * min(shares.values()):
                 break  # no weight is at its bound, so a larger c gives the same machine
-    return areas
+    return tried
 
 
 def fit_mixtures(settings: MixtureSettings, rows: Floats, live: Array, seed: int) -> MixtureRatio:
