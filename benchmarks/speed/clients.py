@@ -5,6 +5,7 @@ import resource
 import time
 from collections import Counter
 from datetime import UTC, datetime
+from pathlib import Path
 
 from benchmarks.speed.bench import Bench, Figures, percentiles_ms
 from deploy.local.servers import RedisServer
@@ -54,7 +55,7 @@ def _fill(store: Store, model: Model, client: object, count: int) -> None:
 def _score(store: Store, cache: ClientCache, model: Model, count: int) -> Figures:
     sources: Counter[str] = Counter()
     scorer = ScorerStage(OneModel(model), CachedSite(store, cache, lambda source: sources.update([source])), Timing())
-    rng, evidence, times, memory = random.Random(0), encode_trial(model), [], _peak_mb()
+    rng, evidence, times, memory = random.Random(0), encode_trial(model), [], _resident_mb()
     for number in range(_ATTEMPTS):
         encoding = Encoding(time.time(), Ending(), model.version, evidence)
         record = Identity("door", str(number), str(rng.randrange(count))).record(Topic.ENCODINGS, encoding)
@@ -62,8 +63,8 @@ def _score(store: Store, cache: ClientCache, model: Model, count: int) -> Figure
         [output] = scorer.handle(record, time.time())
         times.append(time.perf_counter() - start)
         assert Decision.from_record(output).client_model
-    return {"score_ms": percentiles_ms(times), "found_in": sources, "memory_growth_mb": _peak_mb() - memory}
+    return {"score_ms": percentiles_ms(times), "found_in": sources, "memory_growth_mb": _resident_mb() - memory}
 
 
-def _peak_mb() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+def _resident_mb() -> float:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6

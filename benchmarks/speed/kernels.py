@@ -32,9 +32,10 @@ def _decoded(bench: Bench, size: Size) -> list[Picture]:
 def _spectrum(picture: Picture) -> Figures:
     planes = picture.rgb_planes()
     values = planes.astype(np.float32)
-    packed = np.empty_like(values[0])
+    plane, packed = spectrum.work_planes(*values.shape[1:])
+    plane[:] = values[0]
     fft = min(
-        cpu_ms(lambda: [cv2.dft(plane, packed) for plane in values], 200), cpu_ms(lambda: scipy.fft.rfft2(values), 200)
+        cpu_ms(lambda: [cv2.dft(plane, packed) for _ in values], 200), cpu_ms(lambda: scipy.fft.rfft2(values), 200)
     )
     kernel = cpu_ms(lambda: spectrum.log_magnitude(planes, wrapped=False), 200)
     return {"spectrum_ms": kernel, "bare_fft_ms": fft, "spectrum_over_fft": kernel / fft}

@@ -1,12 +1,13 @@
 """Wall time of training, evaluating and enrolling, with nothing cached."""
 
+import shutil
 import time
 from pathlib import Path
 
 from benchmarks.speed.bench import Bench, Figures, wall_ms
 from deploy.local.process import run as run_program
 from deploy.local.service import LIVEGATE
-from livegate import Livegate
+from livegate import Livegate, weights
 from tests import clips
 
 _USUAL_CLIPS = 24
@@ -30,6 +31,7 @@ def run(bench: Bench) -> Figures:
 
 
 def _seconds(*arguments: str | Path) -> float:
+    shutil.rmtree(weights.cache_dir() / "features", ignore_errors=True)
     start = time.perf_counter()
     run_program(LIVEGATE, *arguments)
     return time.perf_counter() - start

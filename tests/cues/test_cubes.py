@@ -31,7 +31,7 @@ def stretched(planes):
 @pytest.mark.parametrize("wrapped", [False, True])
 def test_a_spectrum_frame_is_within_half_a_code_of_the_equations(size, wrapped):
     [frame] = clips.pictures(count=1, size=size)
-    codes = spectrum.centred(spectrum.log_magnitude(Picture.from_rgb(frame).rgb_planes(), wrapped), size[0])
+    [codes] = spectrum.centred([spectrum.log_magnitude(Picture.from_rgb(frame).rgb_planes(), wrapped)], size[0])
     step = spectrum.log_step(*size)
     error = np.abs(codes.transpose(1, 2, 0) * step - transcription.log_magnitude(frame, wrapped))
     assert error.max() <= 0.52 * step < 0.04

@@ -44,8 +44,10 @@ def correlation(
     channels, area = spectra.shape[1], side * side
     result = np.zeros((len(origins), depth - 1, channels), np.float32)
     codes, before = np.empty(area, np.uint8), np.zeros(area, np.float32)
-    for cube, (start, top, left) in enumerate(origins):
-        for channel in range(channels):
+    order = np.argsort(origins[:, 0] * spectra.shape[2] + origins[:, 1])  # neighbours find their rows in the cache
+    for channel in range(channels):
+        for cube in order:
+            start, top, left = origins[cube]
             sum_before = spread_before = np.float32(0)
             for step in range(depth):
                 _gather(spectra[start + step, channel], top, left, side, codes)

@@ -80,16 +80,25 @@ class Cubes(Cue):
         return np.concatenate([np.array([height, width], "<u2").view(np.uint8), codes.ravel()])
 
     def digest(self, observation: Array) -> Array:
+        self._planes(observation)  # one that does not fit is refused as it comes
+        return observation
+
+    def _planes(self, observation: Array) -> tuple[Pixels, int]:
+        """As they were sent, and the width of whole ones."""
         height, width = observation[:4].view("<u2").tolist()
-        codes = observation[4:].reshape(3, height, -1)
-        if self.plane == "phase" and self._counts_codes:
-            return codes
-        if codes.shape[2] != width // 2 + 1:
-            raise ValueError("a spectrum frame does not have the size that it states")
-        return spectrum.centred(codes, width, negated=self.plane == "phase")
+        is_whole = self.plane == "phase" and self._counts_codes
+        return observation[4:].reshape(3, height, width if is_whole else width // 2 + 1), width
+
+    def _centred(self, observations: list[Array]) -> Pixels:
+        frames, widths = zip(*map(self._planes, observations), strict=True)
+        if len({(frame.shape, width) for frame, width in zip(frames, widths, strict=True)}) > 1:
+            raise ValueError("the spectrum frames differ in size")
+        if frames[0].shape[2] == widths[0]:
+            return np.stack(frames)
+        return spectrum.centred(frames, widths[0], negated=self.plane == "phase")
 
     def describe(self, digests: list[Array]) -> Floats:
-        spectra = np.stack(digests)
+        spectra = self._centred(digests)
         frames, _, height, width = spectra.shape
         cubes = spectra, self.origins(frames, height, width), self.side, self.depth
         if self._counts_codes:

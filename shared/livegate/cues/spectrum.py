@@ -5,7 +5,7 @@ The spectrum of a real picture is symmetric, so only columns 0 to width/2 are co
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -45,19 +45,28 @@ def half_spectrum(planes: Pixels, wrapped: bool) -> Array:
     return spectrum
 
 
-def centred(half: Pixels, width: int, negated: bool = False) -> Pixels:
-    """Whole planes with frequency zero in the middle. `negated`: mirrored values change sign, modulo 256."""
-    channels, height, _ = half.shape
-    whole = np.empty((channels, height, width), np.uint8)
-    _mirror(half, negated, whole)
-    return whole
+def centred(halves: Sequence[Pixels], width: int, negated: bool = False) -> Pixels:
+    """Each frame's whole planes, with frequency zero in the middle. `negated`: mirrored values change sign, mod 256."""
+    wholes = np.empty((len(halves), *halves[0].shape[:2], width), np.uint8)
+    for half, whole in zip(halves, wholes, strict=True):
+        _mirror(half, negated, whole)
+    return wholes
+
+
+def work_planes(height: int, width: int) -> tuple[Floats, Floats]:
+    """Two that start on a cache line, and not a whole number of pages apart. Either fault slows the FFT by a third."""
+    size = height * width
+    apart = size + -size % 1024 + 272
+    memory = np.empty(apart + size + 16, np.float32)
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start:][:size].reshape(height, width), memory[start + apart :][:size].reshape(height, width)
 
 
 def _transforms(planes: Pixels, wrapped: bool) -> Iterator[Floats]:
     """Each plane's transform in OpenCV's packed layout, in a buffer that the next one overwrites."""
     buffers = getattr(_scratch, "buffers", None)
-    if buffers is None or buffers.shape[1:] != planes.shape[1:]:
-        buffers = _scratch.buffers = np.empty((2, *planes.shape[1:]), np.float32)
+    if buffers is None or buffers[0].shape != planes.shape[1:]:
+        buffers = _scratch.buffers = work_planes(*planes.shape[1:])
     residual, packed = buffers
     for plane in planes:
         _residual(plane, wrapped, residual)

@@ -57,7 +57,7 @@ def explanation(path: Path, decision: Decision, model: Model, detector: Detector
     reach = max(float(np.quantile(np.abs(residual), 0.99)), 1e-3)
     residual_axes.imshow(residual, cmap="gray", vmin=-reach, vmax=reach)
     residual_axes.set_title("Noise residual")
-    spectrum_axes.imshow(spectrum.centred(spectrum.log_magnitude(planes, False), planes.shape[2]).mean(axis=0))
+    spectrum_axes.imshow(spectrum.centred([spectrum.log_magnitude(planes, False)], planes.shape[2])[0].mean(axis=0))
     spectrum_axes.set_title("Its spectrum (log magnitude)")
     for axes in (frame_axes, residual_axes, spectrum_axes):
         axes.set_axis_off()

@@ -22,6 +22,7 @@ from livegate.stream.transport import Batch
 
 _HEARTBEAT_MS = 500
 _STUCK_AFTER_MS = 60_000
+_GATHER_SECONDS = 0.02  # between fetches of frames: a fetch costs as much CPU as decoding one
 
 
 def _text(data: bytes | None) -> str:
@@ -145,6 +146,7 @@ class KafkaConsumer(_Fetching):
         self._owned: set[int] = set()
         self._offsets: dict[int, int] = {}
         self._uncommitted = False
+        self._next_fetch = 0.0
         self._client.subscribe([self._name], listener=self._changes)
         with self._closing_on_error(), failing_as(f"read {self._name}"):
             self._client.end_offsets(self._places([0]))  # a leader that has not seen the topic yet assigns nothing
@@ -154,7 +156,11 @@ class KafkaConsumer(_Fetching):
         return bool(self._client.is_member())
 
     def poll(self, timeout: float) -> Batch:
+        if (pause := self._next_fetch - time.monotonic()) > 0:
+            time.sleep(pause)
         records = self._fetch(timeout)
+        if records and self._topic is Topic.FRAMES:
+            self._next_fetch = time.monotonic() + _GATHER_SECONDS
         batch = Batch()
         while self._changes.queue:
             gained, partitions = self._changes.queue.popleft()
