@@ -11,7 +11,7 @@ from deploy.local.stack import WORKERS, Stack
 from livegate.pipeline.records import Record, Topic
 from livegate.stream.kafka import KafkaTransport
 
-_FLAT_OUT, _PACED = 240, 400  # attempts
+_FLAT_OUT, _PACED = 240, 300  # attempts
 _DOOR_RATE = 1 / 30  # attempts a second at a door in the morning rush
 _HOPS = (Topic.FRAMES, Topic.SPECTRA, Topic.ENCODINGS, Topic.DECISIONS)
 
@@ -26,7 +26,8 @@ def run(bench: Bench) -> Figures:
         doors.flat_out(_FLAT_OUT // 2)  # the broker's code is compiled as it runs
         figures = {"flat_out": _measured(stack, lambda: doors.flat_out(_FLAT_OUT))}
         half = figures["flat_out"]["attempts_per_s"] / 2
-        figures["half_capacity"] = _measured(stack, lambda: doors.paced(_PACED, half))
+        figures["half_capacity"] = _measured(stack, lambda: doors.paced(_PACED, half, evenly=True))
+        figures["half_capacity_at_random"] = _measured(stack, lambda: doors.paced(_PACED, half))
         figures["broker_floor_ms"] = _four_hops(stack)
         figures["200_cameras"] = _measured(stack, lambda: load(cameras=200).paced(200, 200 * _DOOR_RATE))
         figures["2000_cameras_flat_out"] = _measured(stack, lambda: load(cameras=2000).flat_out(4 * _FLAT_OUT))

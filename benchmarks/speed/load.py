@@ -34,11 +34,11 @@ class Load:
         self._transport, self._freshness, self._cameras = transport, freshness, cameras
         self._clips = [_packets(path) for path in paths]
 
-    def paced(self, attempts: int, rate: float) -> Outcome:
-        """People arrive at random, and each one's frames are sent in real time."""
+    def paced(self, attempts: int, rate: float, evenly: bool = False) -> Outcome:
+        """People arrive at random, or evenly, and each one's frames are sent in real time."""
         rng, due, schedule = random.Random(0), time.monotonic() + 1, []
         for number in range(attempts):
-            due += rng.expovariate(rate)
+            due += 1 / rate if evenly else rng.expovariate(rate)
             schedule.append((due, number, 0))
         playing: dict[int, list[Record]] = {}
         with (
