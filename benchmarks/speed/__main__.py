@@ -38,7 +38,8 @@ def main(parts: tuple[str, ...], footage: Path | None, peer: Path | None) -> Non
             figures[part] = _rounded(import_module(f"benchmarks.speed.{part}").run(bench))
             print(f"{part} ({time.monotonic() - start:.0f} s):", json.dumps(figures[part], indent=1), file=sys.stderr)
     if (peer_ms := figures.get("library", {}).get("peer_cpu_ms")) and "fleet" in figures:
-        figures["cpu_over_peer"] = _rounded(figures["fleet"]["half_capacity"]["cpu_ms"] / peer_ms)
+        loads = ("flat_out", "half_capacity", "half_capacity_at_random")
+        figures["cpu_over_peer"] = _rounded({load: figures["fleet"][load]["cpu_ms"] / peer_ms for load in loads})
     print(json.dumps(figures))
 
 

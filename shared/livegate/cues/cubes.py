@@ -89,17 +89,18 @@ class Cubes(Cue):
         is_whole = self.plane == "phase" and self._counts_codes
         return observation[4:].reshape(3, height, width if is_whole else width // 2 + 1), width
 
-    def _centred(self, observations: list[Array]) -> Pixels:
-        frames, widths = zip(*map(self._planes, observations), strict=True)
+    def describe(self, digests: list[Array]) -> Floats:
+        frames, widths = zip(*map(self._planes, digests), strict=True)
         if len({(frame.shape, width) for frame, width in zip(frames, widths, strict=True)}) > 1:
             raise ValueError("the spectrum frames differ in size")
-        if frames[0].shape[2] == widths[0]:
-            return np.stack(frames)
-        return spectrum.centred(frames, widths[0], negated=self.plane == "phase")
+        # A channel at a time, which fits the processor's cache better than all three.
+        channels = [self._measured([frame[c : c + 1] for frame in frames], widths[0]) for c in range(3)]
+        return np.stack(channels, axis=-1).reshape(len(channels[0]), -1)
 
-    def describe(self, digests: list[Array]) -> Floats:
-        spectra = self._centred(digests)
-        frames, _, height, width = spectra.shape
+    def _measured(self, planes: list[Pixels], width: int) -> Floats:
+        is_whole = planes[0].shape[2] == width
+        spectra = np.stack(planes) if is_whole else spectrum.centred(planes, width, negated=self.plane == "phase")
+        frames, _, height, _ = spectra.shape
         cubes = spectra, self.origins(frames, height, width), self.side, self.depth
         if self._counts_codes:
             return cube_measures.information(*cubes, self.measure != "entropy")
