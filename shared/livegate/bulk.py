@@ -10,7 +10,7 @@ from typing import Literal
 from livegate.api import Livegate
 from livegate.errors import EnrolmentError, LivegateError, ModelError
 from livegate.lab.features import fingerprint
-from livegate.lab.manifest import read_samples
+from livegate.lab.manifest import read_samples, visible
 from livegate.progress import tracked
 from livegate.validation import checked_id
 from livegate.video.files import PHOTO_SUFFIXES, VIDEO_SUFFIXES
@@ -43,9 +43,6 @@ def _enrolled_from(gate: Livegate, client: str) -> str | None:
 
 
 def _from_folders(root: Path) -> dict[str, list[Path]]:
-    def visible(folder: Path) -> list[Path]:
-        return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))
-
     suffixes = PHOTO_SUFFIXES + VIDEO_SUFFIXES
     return {
         folder.name: [path for path in visible(folder) if path.is_dir() or path.suffix.lower() in suffixes]

@@ -16,9 +16,10 @@ from livegate import limits
 from livegate.pipeline.camera_health import RECORD_PREFIX
 from livegate.pipeline.decisions import Decision
 from livegate.pipeline.records import Topic
+from livegate.stream.following import decision_in
 from livegate.stream.transport import Consumer, Transport
 from livegate_services.bridge.hub import OWN_PREFIX, Listener
-from livegate_services.bridge.link import POLL, decision_in, keep_trying
+from livegate_services.bridge.link import POLL, keep_trying
 
 GROUP = "bridge"
 

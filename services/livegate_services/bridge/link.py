@@ -7,10 +7,11 @@ import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from livegate.errors import RecordError, TransportError
+from livegate.errors import TransportError
 from livegate.pipeline.camera_health import SILENT_SECONDS
 from livegate.pipeline.decisions import Claim, Decision
 from livegate.pipeline.records import Record, Topic
+from livegate.stream.following import decision_in
 from livegate.stream.transport import Transport
 from livegate_services.bridge.hub import MOST_PENDING, RETRY_SECONDS
 
@@ -30,14 +31,6 @@ def keep_trying(what: str, work: Callable[[], None], stop: threading.Event) -> N
                 log.warning("cannot %s: %s", what, problem)
             complaint = str(problem)
             stop.wait(_RETRY)
-
-
-def decision_in(record: Record) -> Decision | None:
-    try:
-        return Decision.from_record(record)
-    except RecordError as problem:
-        log.warning("ignored a record among the decisions: %s", problem)
-        return None
 
 
 class Link:

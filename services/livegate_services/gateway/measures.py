@@ -5,6 +5,7 @@ from contextlib import suppress
 import av
 
 from livegate import limits
+from livegate.video.frames import padded
 from livegate.video.packets import INTER_CODED, Packet
 from livegate_services.gateway.sources import jpeg
 
@@ -66,9 +67,7 @@ def _decoded_size(keyframe: Packet) -> tuple[int, int] | None:
     decoder = av.VideoCodecContext.create(keyframe.codec, "r")
     assert isinstance(decoder, av.VideoCodecContext)
     decoder.thread_count, decoder.options = 1, {"max_pixels": str(limits.VIDEO_PIXELS)}
-    packet = av.Packet(len(keyframe.data))  # padded, as FFmpeg needs
-    packet.update(keyframe.data)
     with suppress(av.FFmpegError):
-        for frame in decoder.decode(packet) or decoder.decode(None):
+        for frame in decoder.decode(padded(keyframe.data)) or decoder.decode(None):
             return frame.width, frame.height
     return None

@@ -167,12 +167,12 @@ def _from_folder(root: Path) -> list[Sample]:
     if database := read_database(root):
         return database.samples
     samples = list(_from_classes(root, ""))
-    for folder in _visible(root):
+    for folder in visible(root):
         if folder.is_dir() and _key(folder.name) in _SPLITS:
             samples += _from_classes(folder, _SPLITS[_key(folder.name)])
     if not samples:
         raise LivegateError(f"{root} has no videos or photos in folders named live/ or spoof/, and no manifest.csv")
-    if others := [each.name for each in _visible(root) if each.is_dir() and _key(each.name) not in _LIVE | _SPLITS]:
+    if others := [each.name for each in visible(root) if each.is_dir() and _key(each.name) not in _LIVE | _SPLITS]:
         log.warning("%s: these folders are not used: %s", root, ", ".join(map(repr, others)))
     if clips := sum(sample.path.is_dir() for sample in samples):
         log.warning("%s: %d folders hold only pictures, and each is read as the frames of one clip", root, clips)
@@ -181,7 +181,7 @@ def _from_folder(root: Path) -> list[Sample]:
 
 def _from_classes(root: Path, split: str) -> Iterator[Sample]:
     """The first level of subfolders names the subject of a live sample, and the type of an attack."""
-    for folder in _visible(root):
+    for folder in visible(root):
         if (live := _LIVE.get(_key(folder.name))) is not None and folder.is_dir():
             for path in _recordings(folder, set()):
                 parts = path.relative_to(folder).parts
@@ -195,7 +195,7 @@ def _recordings(folder: Path, visited: set[Path]) -> Iterator[Path]:
         return
     visited.add(real)
     entries = [
-        each for each in _visible(folder) if each.is_dir() or each.suffix.lower() in PHOTO_SUFFIXES + VIDEO_SUFFIXES
+        each for each in visible(folder) if each.is_dir() or each.suffix.lower() in PHOTO_SUFFIXES + VIDEO_SUFFIXES
     ]
     if not top and entries and all(each.suffix.lower() in PHOTO_SUFFIXES for each in entries):
         yield folder
@@ -204,5 +204,5 @@ def _recordings(folder: Path, visited: set[Path]) -> Iterator[Path]:
         yield from _recordings(entry, visited) if entry.is_dir() else [entry]
 
 
-def _visible(folder: Path) -> list[Path]:
+def visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith((".", "__MACOSX")))

@@ -10,10 +10,18 @@ from cachetools import LRUCache
 from livegate import limits
 from livegate.errors import RecordError
 from livegate.pipeline.decisions import Decision
-from livegate.pipeline.records import Topic
+from livegate.pipeline.records import Record, Topic
 from livegate.stream.transport import Transport
 
 log = logging.getLogger(__name__)
+
+
+def decision_in(record: Record) -> Decision | None:
+    try:
+        return Decision.from_record(record)
+    except RecordError as problem:
+        log.warning("ignored a record among the decisions: %s", problem)
+        return None
 
 
 class DecisionReader:
@@ -27,12 +35,7 @@ class DecisionReader:
         """As published: call `as_of` before acting on one."""
         decisions = []
         for record in self._reader.poll(timeout):
-            try:
-                decision = Decision.from_record(record)
-            except RecordError as problem:
-                log.warning("ignored a record among the decisions: %s", problem)
-                continue
-            if decision.id not in self._seen:
+            if (decision := decision_in(record)) and decision.id not in self._seen:
                 self._seen[decision.id] = True
                 decisions.append(decision)
         return decisions

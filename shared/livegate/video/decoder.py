@@ -9,7 +9,7 @@ from av.video.codeccontext import VideoCodecContext
 
 from livegate import limits
 from livegate.errors import MediaError
-from livegate.video.frames import planes_of, quarter_turns
+from livegate.video.frames import padded, planes_of, quarter_turns
 from livegate.video.packets import INTER_CODED, Codec, Packet
 from livegate.video.picture import BT601, BT709, BT2020, Picture
 
@@ -40,8 +40,7 @@ class Decoder:
             raise MediaError("the frame is empty")
         if self._context is None:
             return [(seq, self._raw(packet))]
-        coded = av.Packet(len(packet.data))  # a copy, with the padding that FFmpeg's parsers read into
-        coded.update(packet.data)
+        coded = padded(packet.data)
         coded.pts = seq
         coded.is_keyframe = self.codec not in INTER_CODED  # or FFmpeg adds each PNG to the one before
         frames = self._run(coded)

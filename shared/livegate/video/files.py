@@ -14,7 +14,7 @@ from av.container import InputContainer
 
 from livegate import limits
 from livegate.errors import MediaError
-from livegate.video.frames import quarter_turns, raw_packet
+from livegate.video.frames import padded, quarter_turns, raw_packet
 from livegate.video.packets import INTER_CODED, Codec, Packet
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
@@ -139,7 +139,6 @@ def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[Pack
 
 def _rotation(stream: av.VideoStream, first: "av.Packet[av.VideoStream]") -> int:
     """PyAV shows a container's display matrix only on decoded frames."""
-    copy = av.Packet(first.size)  # without its flags: a packet that was trimmed away gives no frame
-    copy.update(bytes(first))
+    copy = padded(bytes(first))  # without its flags: a packet that was trimmed away gives no frame
     frames = stream.decode(copy) or stream.decode(None)
     return quarter_turns(frames[0]) if frames else 0

@@ -1,6 +1,6 @@
 """What Livegate takes from a PyAV frame."""
 
-from typing import cast
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -19,6 +19,13 @@ def quarter_turns(frame: av.VideoFrame) -> int:
     turns = round(frame.rotation / 90) * 90 % 360
     upside_down = np.frombuffer(matrix, np.int32)[4] < 0  # `rotation` reads a mirror image as a half turn
     return turns if turns % 180 else 180 * int(upside_down)
+
+
+def padded(data: bytes) -> "av.Packet[Any]":
+    """A copy, with the padding that FFmpeg's parsers read into."""
+    packet = av.Packet(len(data))
+    packet.update(data)
+    return packet
 
 
 def planes_of(frame: av.VideoFrame) -> list[Pixels]:

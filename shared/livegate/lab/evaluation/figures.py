@@ -26,11 +26,12 @@ def figures_of(trials: Sequence[Trial]) -> Figures:
         return error_rate(errors[part], recordings[part]) if part.any() else None
 
     by_type = {str(kind): rate(wrong, kinds == kind) for kind in np.unique(kinds[~live])}
+    rejections = rate(wrong, live)
     figures: Figures = {
         "far": rate(wrong, ~live),
-        "frr": rate(wrong, live),
+        "frr": rejections,
         "apcer": max(filter(None, by_type.values()), key=lambda found: found["rate"], default=None),
-        "bpcer": rate(wrong, live),
+        "bpcer": rejections,
         "apcer_by_type": by_type,
         "apnrr": rate(silent, ~live),
         "bpnrr": rate(silent, live),
