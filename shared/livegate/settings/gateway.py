@@ -30,7 +30,7 @@ class CameraSettings(Section):
     verify_tls: bool = True
     size: str | None = Field(None, pattern=r"^\d{2,4}x\d{2,4}$", description="To ask of a USB camera: 1280x720.")
 
-    @field_validator("url", "username", "password", "mode", "rotation", mode="before")
+    @field_validator("url", "username", "password", "rotation", mode="before")
     @classmethod
     def _as_typed(cls, value: Any, info: Any) -> Any:
         if info.field_name in ("username", "password"):
@@ -39,7 +39,7 @@ class CameraSettings(Section):
             return value
         if info.field_name == "rotation":
             return int(value) if value.isdecimal() else value
-        return value.strip().lower() if info.field_name == "mode" else value.strip()
+        return value.strip()
 
     @model_validator(mode="after")
     def _can_be_opened(self) -> Self:

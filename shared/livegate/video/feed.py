@@ -27,10 +27,9 @@ class FeedCheck:
         self._region = region
         self._seen: deque[Pixels] = deque(maxlen=_REMEMBERED)
         self._farthest = 0.0
-        self._run = self._echoes = self._pictures = self.repeats = 0
+        self._run = self._echoes = self.repeats = 0
 
     def is_new(self, picture: Picture) -> bool:
-        self._pictures += 1
         thumbnail = picture.grey(self._region, (_SIDE, _SIDE))
         distances = [cv2.norm(thumbnail, earlier, cv2.NORM_L1) / _SIDE**2 for earlier in self._seen]
         if distances and distances[-1] < _SAME:
@@ -52,7 +51,8 @@ class FeedCheck:
 
     def final_fault(self) -> Reason | None:
         """What only the whole attempt shows."""
-        if self._pictures > 1 and self._farthest < _MOTIONLESS * min(1, self._pictures / _MOTIONLESS_FRAMES):
+        pictures = len(self._seen) + self.repeats
+        if pictures > 1 and self._farthest < _MOTIONLESS * min(1, pictures / _MOTIONLESS_FRAMES):
             return Reason.FROZEN_FEED
         return Reason.LOOPED_FEED if self._has_period() else None
 
